@@ -1,0 +1,21 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { name: "unit", include: ["{apps,libs}/*/src/**/*.test.ts", "scripts/**/*.test.ts"], testTimeout: 30_000 } },
+      {
+        test: {
+          name: "lab",
+          include: ["test/**/*.test.ts"],
+          // Each file starts a cluster of its own, and a small machine holds one at a time.
+          fileParallelism: false,
+          sequence: { groupOrder: 1 },
+          testTimeout: 240_000,
+          hookTimeout: 240_000,
+          expect: { poll: { timeout: 90_000, interval: 100 } },
+        },
+      },
+    ],
+  },
+});
