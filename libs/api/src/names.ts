@@ -1,0 +1,18 @@
+/** The group sorts after `upgrade.cattle.io` and `tekton.dev`, so a bare `kubectl get plan` or `task` stays theirs. */
+export const GROUP = "windlass.ops";
+export const VERSION = "v1alpha1";
+export const API_VERSION = `${GROUP}/${VERSION}`;
+
+export const SERVICES = ["task", "plan-scheduler", "pilot-sync", "ownership-garbage-collector"] as const;
+export type ServiceName = (typeof SERVICES)[number];
+
+/** On a StatefulSet or CassandraDatacenter: enrols it, and names its driver. */
+export const PILOT_LABEL = `${GROUP}/pilot`;
+/** On StatefulSets: joins those with the same value into one workload. */
+export const WORKLOAD_LABEL = `${GROUP}/workload`;
+/** On a workload: how many members may be down at once. */
+export const BUDGET_ANNOTATION = `${GROUP}/max-unavailable`;
+/** On a StatefulSet or a pod: its rack. */
+export const RACK_LABEL = `${GROUP}/rack`;
+/** On Windlass's own pods and their NATS, which a drain spares. */
+export const COMPONENT_LABEL = `${GROUP}/component`;

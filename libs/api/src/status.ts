@@ -1,0 +1,67 @@
+import * as Schema from "effect/Schema";
+import { Journal } from "./event.ts";
+import { Int64, optional, required, Time } from "./fields.ts";
+
+export const Condition = Schema.Struct({
+  type: required(Schema.String, "What the condition is about."),
+  status: required(Schema.Literals(["True", "False", "Unknown"]), "Whether it holds."),
+  reason: required(Schema.String, "The cause, as one CamelCase word."),
+  message: required(Schema.String, "The cause, for people."),
+  lastTransitionTime: required(Time, "When the status last changed."),
+  observedGeneration: optional(Int64, "The generation of the spec that this was decided on."),
+});
+export type Condition = typeof Condition.Type;
+
+/** The status fields of every kind. The runtime keeps `observedGeneration` and `journal`. */
+export const commonStatus = {
+  observedGeneration: optional(Int64, "The generation of the spec that this status describes."),
+  conditions: optional(
+    Schema.Array(Condition).annotate({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"] }),
+    "The object's conditions. Stalled means that it needs a person; Reconciling, that a call keeps failing.",
+  ),
+  journal: optional(Journal, "The latest transitions, kept here until they are known to be published as events."),
+};
+export type CommonStatus = Schema.Struct<typeof commonStatus>["Type"];
+
+export interface ConditionUpdate {
+  readonly type: string;
+  readonly status: boolean | "Unknown";
+  readonly reason: string;
+  readonly message?: string;
+}
+
+const MAX_MESSAGE_LENGTH = 1024;
+
+/** Bounds a text that comes from outside, so that no status or event can grow with it. */
+export const clip = (text: string, max = MAX_MESSAGE_LENGTH): string =>
+  (text.length > max ? `${text.slice(0, max - 1)}…` : text).toWellFormed();
+
+/** RFC 3339 to the second, as Kubernetes writes times. */
+export const timestamp = (ms: number): string => new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");
+
+export const findCondition = (status: CommonStatus | undefined, type: string): Condition | undefined =>
+  status?.conditions?.find((condition) => condition.type === type);
+
+/** Sets some conditions and leaves the rest, other people's included. A time moves only when its status does. */
+export const setConditions = (
+  conditions: ReadonlyArray<Condition> | undefined,
+  updates: ReadonlyArray<ConditionUpdate>,
+  now: number,
+  generation: number | undefined,
+): Array<Condition> => {
+  const byType = new Map(conditions?.map((condition) => [condition.type, condition]));
+  for (const { type, status: holds, reason, message = "" } of updates) {
+    const status = holds === "Unknown" ? holds : holds ? "True" : "False";
+    const old = byType.get(type);
+    const lastTransitionTime = old?.status === status ? old.lastTransitionTime : timestamp(now);
+    byType.set(type, {
+      type,
+      status,
+      reason,
+      message: clip(message),
+      lastTransitionTime,
+      observedGeneration: generation,
+    });
+  }
+  return [...byType.values()];
+};

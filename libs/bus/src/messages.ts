@@ -1,0 +1,79 @@
+import type { Msg } from "@nats-io/transport-node";
+import { explainSchemaError } from "@windlass/api/kind";
+import type { Route, Topic } from "@windlass/api/route";
+import * as Cause from "effect/Cause";
+import * as Effect from "effect/Effect";
+import * as FiberSet from "effect/FiberSet";
+import * as Result from "effect/Result";
+import * as Schema from "effect/Schema";
+import { type BusConnection, BusError } from "./bus.ts";
+
+const MAX_MESSAGE_BYTES = 64 * 1024;
+const REQUEST_TIMEOUT_MS = 20_000;
+
+/** What a server sends in place of a reply that it cannot give. */
+const Refusal = Schema.Struct({ error: Schema.String });
+
+const read = <A>(schema: Schema.Decoder<A>, message: Msg): Result.Result<A, BusError> => {
+  const refuse = (why: string) => Result.fail(new BusError({ message: `bad message on ${message.subject}: ${why}` }));
+  if (message.data.length > MAX_MESSAGE_BYTES) return refuse(`over ${MAX_MESSAGE_BYTES} bytes`);
+  const decoded = Schema.decodeResult(Schema.fromJsonString(schema))(message.string());
+  return Result.isSuccess(decoded) ? Result.succeed(decoded.success) : refuse(explainSchemaError(decoded.failure));
+};
+
+/** Asks whichever replica serves the route. No answer, and an answer that cannot be read, are both errors. */
+export const ask = <Request, Reply>(
+  bus: BusConnection,
+  route: Route<Request, Reply>,
+  request: Request,
+): Effect.Effect<Reply, BusError> =>
+  bus
+    .use((connection) => connection.request(route.subject, JSON.stringify(request), { timeout: REQUEST_TIMEOUT_MS }))
+    .pipe(
+      Effect.flatMap((message) => {
+        const refusal = read(Refusal, message);
+        return Result.isSuccess(refusal)
+          ? Effect.fail(new BusError({ message: refusal.success.error }))
+          : Effect.fromResult(read(route.reply, message));
+      }),
+    );
+
+/** Answers a route's requests, concurrently, as one of a group of replicas. */
+export const serve = Effect.fnUntraced(function* <Request, Reply>(
+  bus: BusConnection,
+  route: Route<Request, Reply>,
+  answer: (request: Request) => Effect.Effect<Reply, { readonly message: string }>,
+) {
+  const run = yield* FiberSet.makeRuntime<never>();
+  const handle = (message: Msg) =>
+    Effect.fromResult(read(route.request, message)).pipe(
+      Effect.flatMap(answer),
+      Effect.catch((error) => Effect.succeed({ error: error.message })),
+      Effect.flatMap((reply) => Effect.sync(() => message.respond(JSON.stringify(reply)))),
+      Effect.catchCause((cause) => Effect.logError(`cannot answer on ${route.subject}: ${Cause.pretty(cause)}`)),
+    );
+  bus.onOpen((connection) =>
+    connection.subscribe(route.subject, {
+      queue: "windlass",
+      callback: (error, message) => void (error ?? run(handle(message))),
+    }),
+  );
+});
+
+/** Sends a notice if NATS is there, and drops it if not. */
+export const notify = <Message>(bus: BusConnection, topic: Topic<Message>, message: Message): Effect.Effect<void> =>
+  bus.use(async (connection) => connection.publish(topic.subject, JSON.stringify(message))).pipe(Effect.ignore);
+
+/** Hears every notice on a topic. One that cannot be read is dropped, and its sender told why if it asked for a reply. */
+export const listen = <Message>(bus: BusConnection, topic: Topic<Message>, hear: (message: Message) => void): void =>
+  bus.onOpen((connection) =>
+    connection.subscribe(topic.subject, {
+      callback: (error, message) => {
+        if (error) return;
+        const notice = read(topic.message, message);
+        if (Result.isSuccess(notice)) hear(notice.success);
+        if (message.reply)
+          message.respond(JSON.stringify(Result.isFailure(notice) ? { error: notice.failure.message } : {}));
+      },
+    }),
+  );

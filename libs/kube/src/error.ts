@@ -1,0 +1,49 @@
+import * as Data from "effect/Data";
+
+/** A failed call. `code` is the HTTP status, or 0 when no answer came and the outcome is unknown. */
+export class KubeError extends Data.TaggedError("KubeError")<{
+  readonly code: number;
+  readonly message: string;
+  /** The `reason` and `details` of the server's Status object, when it sent one. */
+  readonly reason?: string;
+  readonly details?: StatusDetails;
+}> {}
+
+export interface StatusDetails {
+  readonly name?: string;
+  readonly kind?: string;
+  readonly causes?: ReadonlyArray<{ readonly reason?: string; readonly message?: string }>;
+}
+
+export interface Status {
+  readonly kind?: string;
+  readonly code?: number;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly details?: StatusDetails;
+}
+
+export const fromStatus = (code: number, status: Status): KubeError =>
+  new KubeError({ code, message: status.message ?? `HTTP ${code}`, reason: status.reason, details: status.details });
+
+export const fromReply = (code: number, body: string): KubeError => {
+  try {
+    const status = JSON.parse(body) as Status | null;
+    if (status?.kind === "Status") return fromStatus(code, status);
+  } catch {
+    // Proxies and unknown paths answer in plain text.
+  }
+  return new KubeError({ code, message: `HTTP ${code}: ${body.trim().slice(0, 200)}` });
+};
+
+export const unanswered = (cause: unknown): KubeError =>
+  new KubeError({
+    code: 0,
+    message: `no answer from the API server: ${cause instanceof Error ? cause.message : String(cause)}`,
+  });
+
+export const isConflict = (error: KubeError): boolean => error.code === 409;
+
+/** True only for a NotFound about this very object. A 404 from a proxy or an unserved path proves nothing. */
+export const isAbsent = (error: KubeError, name: string): boolean =>
+  error.code === 404 && error.reason === "NotFound" && error.details?.name === name;

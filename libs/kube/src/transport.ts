@@ -1,0 +1,136 @@
+import http from "node:http";
+import https from "node:https";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as Effect from "effect/Effect";
+import type { Access, Credentials } from "./credentials.ts";
+import { fromReply, KubeError, unanswered } from "./error.ts";
+
+export interface Call {
+  readonly method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  readonly path: string;
+  readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
+  readonly body?: unknown;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly timeoutMs?: number;
+  /** Set where a 429 is an answer in its own right, as it is to an eviction. */
+  readonly keep429?: boolean;
+}
+
+export interface Transport {
+  /** Makes one call and parses its JSON reply. */
+  readonly json: <A>(call: Call) => Effect.Effect<A, KubeError>;
+  /** Follows a reply line by line until it ends, fails, or stays silent for `timeoutMs`. `onLine` may throw to stop. */
+  readonly lines: (call: Call, onLine: (line: string) => void) => Effect.Effect<void, KubeError>;
+  /** The address, connections and headers for a protocol upgrade. */
+  readonly access: Effect.Effect<Access, KubeError>;
+}
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+const MAX_ATTEMPTS = 6;
+const MAX_REPLY_BYTES = 256 * 1024 * 1024;
+
+export const pathOn = (server: URL, path: string, query: URLSearchParams): string =>
+  `${server.pathname.replace(/\/$/, "")}${path}${query.size > 0 ? `?${query.toString()}` : ""}`;
+
+const send = (access: Access, call: Call, signal: AbortSignal): Promise<http.IncomingMessage | "stale-socket"> =>
+  new Promise((resolve, reject) => {
+    const query = new URLSearchParams();
+    for (const [name, value] of Object.entries(call.query ?? {})) {
+      if (value !== undefined && value !== "") query.set(name, String(value));
+    }
+    const method = call.method ?? "GET";
+    const body = call.body === undefined ? undefined : JSON.stringify(call.body);
+    const content = body && { "Content-Type": "application/json", "Content-Length": Buffer.byteLength(body) };
+    const request = (access.server.protocol === "https:" ? https : http).request(
+      access.server,
+      {
+        method,
+        path: pathOn(access.server, call.path, query),
+        agent: access.agent,
+        headers: { Accept: "application/json", ...content, ...access.headers, ...call.headers },
+        signal,
+      },
+      resolve,
+    );
+    // A kept connection may have been closed under us. Only a read is safe to send again.
+    request.on("error", (error) =>
+      request.reusedSocket && method === "GET" && !signal.aborted ? resolve("stale-socket") : reject(error),
+    );
+    request.end(body);
+  });
+
+const readBody = async (reply: http.IncomingMessage): Promise<string> => {
+  const chunks: Array<Buffer> = [];
+  let size = 0;
+  for await (const chunk of reply as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MAX_REPLY_BYTES) throw new Error(`the reply is over ${MAX_REPLY_BYTES} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+};
+
+const retryAfterMs = (reply: http.IncomingMessage): number => (Number(reply.headers["retry-after"]) || 1) * 1000;
+
+/** Runs `work` under a deadline that `extend` pushes back. */
+const withDeadline = <A>(
+  ms: number,
+  work: (signal: AbortSignal, extend: () => void) => Promise<A>,
+): Effect.Effect<A, KubeError> =>
+  Effect.tryPromise({
+    try: (interrupted) => {
+      const late = new AbortController();
+      const timer = setTimeout(() => late.abort(), ms);
+      return work(AbortSignal.any([interrupted, late.signal]), () => timer.refresh())
+        .catch((cause: unknown) => Promise.reject(late.signal.aborted ? new Error(`silent for ${ms} ms`) : cause))
+        .finally(() => clearTimeout(timer));
+    },
+    catch: (cause) => (cause instanceof KubeError ? cause : unanswered(cause)),
+  });
+
+/** `headers` go on every call: a user agent, or whom to impersonate. */
+export const makeTransport = (credentials: Credentials, headers: Readonly<Record<string, string>>): Transport => {
+  const access = async (): Promise<Access> => {
+    const base = await credentials.access();
+    return { ...base, headers: { ...base.headers, ...headers } };
+  };
+
+  const open = async (call: Call, signal: AbortSignal): Promise<http.IncomingMessage> => {
+    let renewed = false;
+    for (let attempt = 1; ; attempt++) {
+      const reply = await send(await access(), call, signal);
+      if (reply === "stale-socket") continue;
+      const code = reply.statusCode ?? 0;
+      if (code >= 200 && code < 300) return reply;
+      const error = fromReply(code, await readBody(reply));
+      if (code === 401 && !renewed) {
+        renewed = true;
+        credentials.expire();
+      } else if (code === 429 && !call.keep429 && attempt < MAX_ATTEMPTS) {
+        await sleep(retryAfterMs(reply), undefined, { signal });
+      } else throw error;
+    }
+  };
+
+  return {
+    access: Effect.tryPromise({ try: access, catch: unanswered }),
+    json: <A>(call: Call) =>
+      withDeadline(
+        call.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+        async (signal) => JSON.parse(await readBody(await open(call, signal))) as A,
+      ),
+    lines: (call, onLine) =>
+      withDeadline(call.timeoutMs ?? DEFAULT_TIMEOUT_MS, async (signal, extend) => {
+        const reply = await open(call, signal);
+        let rest = "";
+        for await (const chunk of reply.setEncoding("utf8") as AsyncIterable<string>) {
+          extend();
+          const lines = chunk.split("\n");
+          lines[0] = rest + (lines[0] ?? "");
+          rest = lines.pop() ?? "";
+          if (rest.length > MAX_REPLY_BYTES) throw new Error(`a line is over ${MAX_REPLY_BYTES} bytes`);
+          for (const line of lines) if (line !== "") onLine(line);
+        }
+      }),
+  };
+};
