@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn, type ChildProcess, type StdioOptions } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, openSync, readFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
@@ -86,14 +86,14 @@ export async function startKeeper(log: (line: string) => void): Promise<Keeper> 
       let asked = false;
       const report = (how: string) => {
         if (asked || stopping) return;
-        const tail = readFileSync(logFile, { encoding: "utf8", flag: "a+" }).slice(-3000);
+        const tail = existsSync(logFile) ? readFileSync(logFile, "utf8").slice(-3000) : "";
         const error = new Error(`The lab's ${name} ended (${how}). Its log ends:\n${tail}`);
         log(error.message);
         failure.abort(error);
       };
       child.stdin?.on("error", () => {});
       child.on("error", (error) => report(error.message));
-      child.on("exit", (code, signal) => void (keeper.exitCode === null && report(signal ?? `exit code ${code}`)));
+      child.on("exit", (code, signal) => report(signal ?? `exit code ${code}`));
       return {
         process: child,
         stop() {

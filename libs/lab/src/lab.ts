@@ -14,7 +14,7 @@ import { programPath } from "./program-path.ts";
 import { ensurePrograms } from "./programs.ts";
 import { whyNoRealNodes } from "./real-node-support.ts";
 import { maxRealNodes, startRealNodes } from "./real-nodes.ts";
-import { run } from "./run.ts";
+import { outputOf } from "./run.ts";
 import { type Simulator, startSimulator } from "./simulator.ts";
 import { waitFor } from "./wait-for.ts";
 
@@ -104,11 +104,14 @@ async function assemble(keeper: Keeper, options: Required<LabOptions>): Promise<
   }
 
   log("Starting etcd, the Kubernetes control plane and NATS");
-  const [controlPlane, nats, realNodes] = await Promise.all([
+  const parts = [
     startControlPlane(keeper, network, { simulated: kind === "simulated", audit, keepRateLimits }),
     startNats(keeper, network),
     prepareRealNodes(),
-  ]);
+  ] as const;
+  // If one fails, the others must not still be writing to the folder when it is removed.
+  await Promise.allSettled(parts);
+  const [controlPlane, nats, realNodes] = await Promise.all(parts);
   const api = createApi(controlPlane.admin);
   const systemApi = createApi(controlPlane.system, "windlass-lab-nodes");
   const closed = new AbortController();
@@ -154,7 +157,10 @@ async function assemble(keeper: Keeper, options: Required<LabOptions>): Promise<
       if (!simulator) throw new Error("This lab has real nodes, and so no simulator.");
       return simulator;
     },
-    kubectl: (...args) => run(programPath("kubectl"), args, { env: { ...keeper.env, KUBECONFIG: kubeconfig } }),
+    async kubectl(...args) {
+      const child = keeper.spawn([programPath("kubectl"), ...args], { ...keeper.env, KUBECONFIG: kubeconfig });
+      return outputOf(child, `kubectl ${args.join(" ")}`);
+    },
     spawn(command, args = [], env = {}) {
       const own = { KUBECONFIG: kubeconfig, NATS_URL: natsUrl, KUBERNETES_SERVICE_HOST: undefined };
       const kubectlFiles = { KUBECACHEDIR: join(folder, ".kube/cache"), KUBERC: "off" };

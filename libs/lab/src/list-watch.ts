@@ -41,7 +41,9 @@ export async function watchObjects<T extends KubeObject>(
     if (event.type === "DELETED") known.delete(event.object.metadata.uid);
     else known.set(event.object.metadata.uid, event.object);
     // Outside the retry loop, so that a handler's error is not taken for a lost connection.
-    queueMicrotask(() => void (signal.aborted || onEvent(event)));
+    queueMicrotask(() => {
+      if (!signal.aborted) onEvent(event);
+    });
   }
 
   async function catchUp(): Promise<void> {

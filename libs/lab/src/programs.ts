@@ -13,8 +13,17 @@ export interface EnsureOptions {
   log?: (line: string) => void;
 }
 
+let previous: Promise<unknown> = Promise.resolve();
+
 /** Installs the programs that a lab needs and the machine lacks. It says nothing when none is missing. */
-export async function ensurePrograms(options: EnsureOptions = {}): Promise<void> {
+export function ensurePrograms(options: EnsureOptions = {}): Promise<void> {
+  // One at a time, or two labs that start together would install into the same folders.
+  const done = previous.then(() => installMissing(options));
+  previous = done.catch(() => {});
+  return done;
+}
+
+async function installMissing(options: EnsureOptions): Promise<void> {
   const { kind = whyNoRealNodes() ? "simulated" : "real", also = [], log = console.error } = options;
   const needed = new Set([...controlPlanePrograms, ...(kind === "real" ? realNodePrograms : []), ...also]);
   const missing = [...needed].filter((program) => !findProgram(program));
