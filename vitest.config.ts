@@ -16,6 +16,7 @@ export default defineConfig({
           include: ["test/**/*.test.ts"],
           // Each file starts a cluster of its own, and a small machine holds one at a time.
           fileParallelism: false,
+          globalSetup: "test/support/install.ts",
           sequence: { groupOrder: 1 },
           testTimeout: 240_000,
           hookTimeout: 240_000,

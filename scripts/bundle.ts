@@ -1,10 +1,13 @@
-// Bundles the app in the working directory into dist/main.js, with everything that it imports.
+// Bundles the app in the working directory into dist/main.js, with everything that it imports. Arguments name
+// further files that the app runs as programs of their own; they land beside it.
 import { rm } from "node:fs/promises";
 import { build } from "esbuild";
 
 await rm("dist", { recursive: true, force: true });
 await build({
-  entryPoints: ["src/main.ts"],
+  entryPoints: ["src/main.ts", ...process.argv.slice(2)],
+  entryNames: "[name]",
+  loader: { ".sh": "copy" },
   outdir: "dist",
   bundle: true,
   platform: "node",

@@ -16,3 +16,7 @@ export const BUDGET_ANNOTATION = `${GROUP}/max-unavailable`;
 export const RACK_LABEL = `${GROUP}/rack`;
 /** On Windlass's own pods and their NATS, which a drain spares. */
 export const COMPONENT_LABEL = `${GROUP}/component`;
+/** On a workload: the suspended Task to copy and run each time it has grown and is healthy again. */
+export const AFTER_SCALE_UP_ANNOTATION = `${GROUP}/after-scale-up`;
+/** On a workload: the settings of its driver, as YAML or JSON. */
+export const DRIVER_ANNOTATION = `${GROUP}/driver`;

@@ -87,7 +87,9 @@ export const joinService = Effect.fnUntraced(function* (
   // A plain subscription hears each put at once, and needs no consumer that a restart of NATS could lose.
   bus.onOpen((connection) =>
     connection.subscribe(`${prefix}*`, {
-      callback: (error, message) => void (error ?? hear(message.subject.slice(prefix.length), message.string())),
+      callback: (error, message) => {
+        if (!error) hear(message.subject.slice(prefix.length), message.string());
+      },
     }),
   );
   bus.onConnect(() => (bucket = undefined));

@@ -55,7 +55,9 @@ export const serve = Effect.fnUntraced(function* <Request, Reply>(
   bus.onOpen((connection) =>
     connection.subscribe(route.subject, {
       queue: "windlass",
-      callback: (error, message) => void (error ?? run(handle(message))),
+      callback: (error, message) => {
+        if (!error) run(handle(message));
+      },
     }),
   );
 });

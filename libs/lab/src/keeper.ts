@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { closeSync, existsSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
 import type { KeeperMessage } from "./keeper-main.ts";
 import { findProgram } from "./program-path.ts";
 import { signalGroup } from "./signal-group.ts";
+import { siblingProgram } from "./sibling.ts";
 
 /** A long-running part of the lab. */
 export interface Daemon {
@@ -29,7 +29,7 @@ export interface Keeper {
 }
 
 export async function startKeeper(log: (line: string) => void): Promise<Keeper> {
-  const main = fileURLToPath(new URL("keeper-main.ts", import.meta.url));
+  const main = siblingProgram("keeper-main");
   const keeper = spawn(process.execPath, [main], { detached: true });
   let complaints = "";
   keeper.stderr.setEncoding("utf8").on("data", (text: string) => (complaints += text));

@@ -1,8 +1,8 @@
 import { on, once } from "node:events";
-import { fileURLToPath } from "node:url";
 import { freePort, listenOnFreePort } from "./free-port.ts";
 import type { Forward } from "./gateway-main.ts";
 import type { Keeper } from "./keeper.ts";
+import { siblingProgram } from "./sibling.ts";
 
 /** Where the control plane and the programs under test run. */
 export interface Network {
@@ -39,7 +39,7 @@ exec "$@"`;
 
 /** A network namespace with a bridge for nodes, and no route to anywhere else. */
 export async function startPrivateNetwork(keeper: Keeper): Promise<Network & { namespace: string }> {
-  const main = fileURLToPath(new URL("gateway-main.ts", import.meta.url));
+  const main = siblingProgram("gateway-main");
   const argv = ["unshare", "--net", "sh", "-c", setUp, "sh", process.execPath, main];
   const gateway = keeper.daemon("gateway", argv, { ipc: true }).process.setMaxListeners(0);
   await once(gateway, "message", { signal: keeper.failure }).catch(() => keeper.failure.throwIfAborted());

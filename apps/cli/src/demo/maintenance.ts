@@ -1,0 +1,50 @@
+import { API_VERSION, PILOT_LABEL } from "@windlass/api/names";
+import { startDownWatcher } from "@windlass/lab/down-watcher";
+import { type EtcdCluster, startEtcdCluster } from "@windlass/lab/etcd-cluster";
+import { startWriter } from "@windlass/lab/writer";
+import { heading, type Stage } from "./stage.ts";
+
+const task = (name: string, etcd: EtcdCluster, jobs: ReadonlyArray<object>) => ({
+  apiVersion: API_VERSION,
+  kind: "Task",
+  metadata: { name },
+  spec: { statefulSet: { name: etcd.name }, jobs },
+});
+
+const defragment = { name: "defragment", command: "exec", idempotent: true, args: { argv: ["etcdctl", "defrag"] } };
+const restart = { name: "restart", command: "restart" };
+
+/** Does some maintenance while a client writes and a watcher looks on. Says what they saw, and whether all held. */
+async function observed({ lab }: Stage, etcd: EtcdCluster, work: () => Promise<unknown>): Promise<boolean> {
+  const watcher = await startDownWatcher(lab.api, etcd);
+  const writer = lab.kind === "real" ? await startWriter(etcd.endpoints) : undefined;
+  try {
+    await work();
+    await etcd.ready();
+  } catch (error) {
+    watcher.stop();
+    writer?.stop().catch(() => {});
+    throw error;
+  }
+  const { mostDown } = watcher.stop();
+  const writes = await writer?.stop();
+  console.log("\n  As seen from outside Windlass:");
+  console.log(`  most members down at once: ${mostDown}`);
+  if (writes) {
+    console.log(`  writes acknowledged: ${writes.acknowledged}`);
+    console.log(`  writes lost: ${writes.lost}`);
+    console.log(`  longest gap between acknowledged writes: ${Math.round(writes.longestGapMs)} ms`);
+  }
+  return mostDown <= 1 && !writes?.lost;
+}
+
+export async function maintainEtcd(stage: Stage): Promise<boolean> {
+  const isReal = stage.lab.kind === "real";
+  heading(`Starting a three-member ${isReal ? "etcd cluster" : "StatefulSet"} with a budget of one`);
+  const etcd = await startEtcdCluster(stage.lab, { labels: { [PILOT_LABEL]: "ready" } });
+
+  heading(
+    isReal ? "A Task: defragment each member, then restart them in turn, under writes" : "A Task: restart each member",
+  );
+  return observed(stage, etcd, () => stage.run(task("tune-up", etcd, isReal ? [defragment, restart] : [restart])));
+}

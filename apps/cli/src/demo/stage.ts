@@ -1,0 +1,69 @@
+import { fileURLToPath } from "node:url";
+import { styleText } from "node:util";
+import { connect } from "@nats-io/transport-node";
+import { crdOf } from "@windlass/api/crd";
+import type { EventData } from "@windlass/api/event";
+import { KINDS } from "@windlass/api/kinds";
+import type { ServiceName } from "@windlass/api/names";
+import { follow } from "@windlass/client/follow";
+import type { Lab } from "@windlass/lab/lab";
+import type { KubeObject, Manifest } from "@windlass/lab/objects";
+import { startService } from "@windlass/lab/services";
+import { waitFor } from "@windlass/lab/wait-for";
+import { eventLine } from "../event-line.ts";
+
+/** A lab with Windlass running in it, whose events are printed as they come. */
+export interface Stage {
+  readonly lab: Lab;
+  readonly signal: AbortSignal;
+  /** Waits, by the events alone, for one of these to happen to an object. */
+  until(object: KubeObject, ...events: string[]): Promise<EventData>;
+  /** Creates a Task or a Plan, and rejects unless it succeeds. */
+  run(manifest: Manifest): Promise<void>;
+  close(): Promise<void>;
+}
+
+export const heading = (text: string): void => console.log(`\n${styleText("bold", text)}`);
+
+const STEP_TIMEOUT_MS = 10 * 60_000;
+const SERVICES: ReadonlyArray<ServiceName> = ["task", "pilot-sync"];
+
+export async function setStage(lab: Lab, signal: AbortSignal): Promise<Stage> {
+  console.log(`Installing the CRDs, and starting ${SERVICES.join(", ")}`);
+  await lab.api.apply(KINDS.map(crdOf));
+  const command = fileURLToPath(new URL("../../../bin/windlass.js", import.meta.url));
+  await Promise.all(SERVICES.map((service) => startService(lab, command, service)));
+
+  const connection = await connect({ servers: lab.natsUrl });
+  const seen: Array<EventData> = [];
+  const events = await follow(connection, { replay: true, signal });
+  const printing = (async () => {
+    for await (const event of events) {
+      seen.push(event.data);
+      // A Pilot's permit events say again what the holder's own say.
+      if (!(event.data.object.kind === "Pilot" && event.data.event.startsWith("permit-")))
+        console.log(`  ${eventLine(event)}`);
+    }
+  })();
+
+  const until: Stage["until"] = ({ kind, metadata }, ...names) =>
+    waitFor(
+      `${kind} ${metadata.name} to report ${names.join(" or ")}`,
+      () => seen.find(({ object, event }) => object.uid === metadata.uid && names.includes(event)),
+      { signal, timeoutMs: STEP_TIMEOUT_MS },
+    );
+
+  return {
+    lab,
+    signal,
+    until,
+    async run(manifest) {
+      const { event, message } = await until(await lab.api.create(manifest), "succeeded", "failed", "stalled");
+      if (event !== "succeeded") throw new Error(`${manifest.kind} ${manifest.metadata.name} ${event}: ${message}`);
+    },
+    async close() {
+      await connection.close();
+      await printing;
+    },
+  };
+}

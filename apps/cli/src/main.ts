@@ -1,0 +1,19 @@
+// @effect-diagnostics unstableApiUsage:off
+import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
+import * as NodeServices from "@effect/platform-node/NodeServices";
+import { Command } from "effect/cli";
+import * as Effect from "effect/Effect";
+import { crds } from "./commands/crds.ts";
+import { demo } from "./commands/demo.ts";
+import { run } from "./commands/run.ts";
+import { watch } from "./commands/watch.ts";
+
+const windlass = Command.make("windlass").pipe(
+  Command.withDescription("Rolling maintenance on Kubernetes that never takes a database below its budget."),
+  Command.withSubcommands([watch, crds, run, demo]),
+);
+
+// A reader such as `head` may close the pipe early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
+
+Command.run(windlass, { version: "0.1.0" }).pipe(Effect.provide(NodeServices.layer), NodeRuntime.runMain);

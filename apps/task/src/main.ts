@@ -1,0 +1,76 @@
+import { TaskKind } from "@windlass/api/task";
+import { makeController } from "@windlass/controller/controller";
+import { makePermits } from "@windlass/controller/permits";
+import { Replica } from "@windlass/controller/replica";
+import { runService } from "@windlass/controller/service";
+import { Kube } from "@windlass/kube/client";
+import { controllerOf, type KubeObject, type Ref } from "@windlass/kube/resource";
+import * as Effect from "effect/Effect";
+import { type Caches, makeCaches, type StoredTask } from "./caches.ts";
+import { summarize } from "./phase.ts";
+import { reconcile, type TaskService } from "./reconcile.ts";
+import { makeRuns } from "./runs.ts";
+
+/** All of a Task that its rivals' places in line depend on. */
+const standing = (task: StoredTask | undefined): string =>
+  JSON.stringify([
+    task?.metadata.generation,
+    task?.status?.startTime,
+    task?.status?.completionTime,
+    task?.status?.workloads,
+  ]);
+
+const wakeOnChanges = ({ tasks, pods, statefulSets, datacenters, pilots }: Caches, wake: (task: Ref) => void): void => {
+  const wakeRunning = (object: KubeObject | undefined, statefulSet: string | undefined): void => {
+    for (const name of new Set(["", statefulSet ?? ""])) {
+      for (const task of tasks.byIndex("running", `${object?.metadata.namespace}/${name}`)) wake(task.metadata);
+    }
+  };
+  pods.onChange((now, before) => [now, before].forEach((pod) => pod && wakeRunning(pod, controllerOf(pod)?.name)));
+  statefulSets.onChange((now, before) => wakeRunning(now ?? before, (now ?? before)?.metadata.name));
+  datacenters.onChange((now, before) => wakeRunning(now ?? before, undefined));
+  pilots.onChange((pilot) => {
+    const name = pilot?.status?.growth?.task;
+    if (name) wake({ namespace: pilot.metadata.namespace, name });
+  });
+  tasks.onChange((now, before) => {
+    if (!before || standing(now) === standing(before)) return;
+    for (const rival of tasks.byIndex("unfinished", before.metadata.namespace ?? "")) {
+      if (!rival.status?.startTime) wake(rival.metadata);
+    }
+  });
+};
+
+runService("task", {}, () =>
+  Effect.gen(function* () {
+    const replica = yield* Replica;
+    const caches = yield* makeCaches;
+    const wake = (task: Ref): void => controller.wake(task);
+    const ask = yield* makePermits(TaskKind.kind, wake);
+    const askPermit: TaskService["askPermit"] = (task, claim) => ask(task.metadata, claim);
+    const runs = yield* makeRuns({ caches, replica: replica.identity.id, wake, askPermit });
+    const service: TaskService = { kube: yield* Kube, replica, caches, runs, askPermit };
+    const controller = yield* makeController({
+      kind: TaskKind,
+      cache: caches.tasks,
+      summarize,
+      kubeEvents: {
+        started: "Normal",
+        succeeded: "Normal",
+        cancelled: "Normal",
+        copied: "Normal",
+        failed: "Warning",
+        stalled: "Warning",
+        "pod-failed": "Warning",
+        "permit-overridden": "Warning",
+      },
+      isBusy: runs.isBusy,
+      reconcile: (task, self) => reconcile(service, task, self),
+    });
+    wakeOnChanges(caches, wake);
+    caches.tasks.onChange((now, before) => {
+      if (!now && before) runs.forget(before.metadata.uid);
+    });
+    replica.idleChecks.push(runs.isIdle);
+  }),
+);

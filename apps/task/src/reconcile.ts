@@ -1,0 +1,149 @@
+import type { PermitAnswer } from "@windlass/api/permit";
+import { type Task, TaskKind, type TaskStatus } from "@windlass/api/task";
+import type { Controller } from "@windlass/controller/controller";
+import { awaitChange, lookAgainAt } from "@windlass/controller/outcome";
+import { askAgainMs } from "@windlass/controller/permits";
+import type { ReplicaState } from "@windlass/controller/replica";
+import type { KubeClient } from "@windlass/kube/client";
+import { keyOf } from "@windlass/kube/resource";
+import * as Clock from "effect/Clock";
+import * as Effect from "effect/Effect";
+import * as Admission from "./admission.ts";
+import type { Caches } from "./caches.ts";
+import { expiresAt } from "./expiry.ts";
+import { createCopy, dueGrowths, withCopies } from "./growth.ts";
+import { countTransition } from "./metrics.ts";
+import { cachedTarget, isUnfinished, liveTarget, rivalsOf } from "./observe.ts";
+import type { Decision } from "./phase.ts";
+import { policyOf } from "./policy.ts";
+import { decideProgress } from "./progress.ts";
+import type { Runs, RunsOptions } from "./runs.ts";
+import { unavailable } from "./step.ts";
+import type { Problem, Target } from "./target.ts";
+import { takeTurn } from "./turn.ts";
+
+export interface TaskService {
+  readonly kube: KubeClient;
+  readonly replica: ReplicaState;
+  readonly caches: Caches;
+  readonly runs: Runs;
+  readonly askPermit: RunsOptions["askPermit"];
+}
+
+const progress = Effect.fnUntraced(function* (
+  { replica, runs }: TaskService,
+  task: Task,
+  status: TaskStatus,
+  target: Target | Problem,
+  answers: ReadonlyMap<string, PermitAnswer> = new Map(),
+) {
+  return decideProgress(task, status, {
+    target,
+    answers,
+    runs: runs.view(task),
+    isAlive: (id) => replica.roster.isAlive(id),
+    replica: replica.identity.id,
+    mayBegin: replica.owns(keyOf(task.metadata)),
+    now: yield* Clock.currentTimeMillis,
+  });
+});
+
+const copyForGrowths = Effect.fnUntraced(function* ({ kube, caches }: TaskService, task: Task, decision: Decision) {
+  const recorded = caches.pilots
+    .byIndex("task", keyOf(task.metadata))
+    .flatMap(({ status }) =>
+      status?.growth && status.workload ? [{ ...status.growth, workload: status.workload }] : [],
+    );
+  const due = task.spec.suspend && !decision.status.completionTime ? dueGrowths(task, recorded) : [];
+  for (const growth of due) yield* createCopy(kube, task, growth);
+  return withCopies(task, decision, due);
+});
+
+/** A Task that has not started: it is refused, waits, or takes its turn and begins. */
+const admit = Effect.fnUntraced(function* (service: TaskService, task: Task) {
+  const { kube, caches } = service;
+  const now = yield* Clock.currentTimeMillis;
+  const early = Admission.beforeDue(task, now);
+  if (early) return yield* copyForGrowths(service, task, early);
+
+  const rivals = rivalsOf(caches, task);
+  // A waiter is woken often. While a rival runs, it needs no call to know that it goes on waiting.
+  const known = task.status?.observedGeneration === task.metadata.generation ? task.status?.workloads : undefined;
+  const stillBlocked = known && Admission.blocker(task, known, rivals, now);
+  if (stillBlocked?.running) return Admission.waitInLine(task, known ?? [], stillBlocked.why, now);
+
+  const target = yield* liveTarget(kube, task);
+  if ("reason" in target) return Admission.refuse(task, target, now);
+  const problem = Admission.targetProblem(task, target);
+  if (problem) return Admission.refuse(task, problem, now);
+
+  const blocked = Admission.blocker(task, target.workloads, rivals, now);
+  const why = blocked?.running
+    ? blocked.why
+    : yield* takeTurn(kube, task, target.workloads, blocked?.why, (holder) =>
+        isUnfinished(kube, caches, { ...holder, namespace: task.metadata.namespace }),
+      );
+  if (why) return Admission.waitInLine(task, target.workloads, why, now);
+  return yield* progress(service, task, Admission.admitted(task, target, now), target);
+});
+
+/** The claims worth asking about: a grant for a pod that cannot be worked on would only hold others up. */
+const claimsToAsk = ({ spec, status }: Task, target: Target | Problem) => {
+  const policy = policyOf(spec, (status?.jobs?.length ?? 0) - 1);
+  if (!policy || "reason" in target || spec.suspend || spec.cancel || spec.permitOverride) return [];
+  return (status?.permits ?? []).filter((claim) => {
+    const member = target.members.find(({ name }) => name === claim.pods?.[0]);
+    return claim.state === "Requested" && member && !unavailable(member, policy);
+  });
+};
+
+const advance = Effect.fnUntraced(function* (
+  service: TaskService,
+  task: Task,
+  status: TaskStatus,
+  granted: Map<string, number>,
+) {
+  const target = cachedTarget(service.caches, task);
+  const answers = new Map<string, PermitAnswer>();
+  let last: PermitAnswer | undefined;
+  for (const claim of claimsToAsk(task, target)) {
+    // Claims are served in order, so those behind one that waits would wait too.
+    if (!last || last.state === "Granted") last = yield* service.askPermit(task, claim);
+    answers.set(claim.id, last);
+    if (last.state === "Granted") granted.set(claim.id, performance.now());
+  }
+  let decision = yield* progress(service, task, status, target, answers);
+  if (decision.needsLiveView)
+    decision = yield* progress(service, task, status, yield* liveTarget(service.kube, task), answers);
+  const askAgain = last && (yield* Clock.currentTimeMillis) + askAgainMs(last);
+  return { ...decision, due: [...(decision.due ?? []), askAgain] };
+});
+
+const expire = Effect.fnUntraced(function* ({ kube }: TaskService, task: Task, controller: Controller<TaskStatus>) {
+  const now = yield* Clock.currentTimeMillis;
+  const at = expiresAt(task);
+  if (at === undefined || now < at) return lookAgainAt([at], now);
+  // Status is the only record of events that have not been published.
+  if (controller.isPublished(task)) yield* kube.delete(TaskKind, task.metadata);
+  return awaitChange;
+});
+
+export const reconcile = Effect.fnUntraced(function* (
+  service: TaskService,
+  task: Task,
+  controller: Controller<TaskStatus>,
+) {
+  const granted = new Map<string, number>();
+  if (task.status?.completionTime) {
+    service.runs.sync(task, granted);
+    return yield* expire(service, yield* controller.save(task, task.status), controller);
+  }
+  // A Task that is being deleted, and is held by someone's finalizer, winds down as if it were cancelled.
+  const wanted = task.metadata.deletionTimestamp ? { ...task, spec: { ...task.spec, cancel: true } } : task;
+  const decision: Decision = task.status?.startTime
+    ? yield* advance(service, wanted, task.status, granted)
+    : yield* admit(service, wanted);
+  service.runs.sync(yield* controller.save(task, decision.status, decision.transitions), granted);
+  yield* Effect.forEach(decision.transitions, (transition) => countTransition(task, transition), { discard: true });
+  return lookAgainAt(decision.due ?? [], yield* Clock.currentTimeMillis);
+});

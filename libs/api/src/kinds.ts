@@ -1,0 +1,6 @@
+import type { Kind } from "./kind.ts";
+import { PilotKind } from "./pilot.ts";
+import { TaskKind } from "./task.ts";
+
+/** Every kind that has a CRD. */
+export const KINDS: ReadonlyArray<Kind<unknown, unknown>> = [TaskKind, PilotKind];

@@ -1,0 +1,96 @@
+import http from "node:http";
+import https from "node:https";
+import type { Pod } from "@windlass/kube/builtin";
+import * as Data from "effect/Data";
+import * as Effect from "effect/Effect";
+
+export interface PodRequest {
+  readonly port: number | string;
+  readonly scheme?: "http" | "https";
+  readonly method?: string;
+  readonly path?: string;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body?: string;
+  /** Without this, https verifies nothing, like a kubelet's probe. */
+  readonly tls?: Pick<https.RequestOptions, "ca" | "cert" | "key" | "checkServerIdentity" | "rejectUnauthorized">;
+  /** Only this many bytes from the end of the reply are kept. */
+  readonly tailBytes: number;
+}
+
+export interface PodReply {
+  readonly status: number;
+  readonly body: string;
+  readonly truncated: boolean;
+}
+
+/** `sent` is false when the request surely never reached the pod. */
+export class PodCallError extends Data.TaggedError("PodCallError")<{
+  readonly message: string;
+  readonly sent: boolean;
+}> {}
+
+/** Reading stops here, so that an endless reply costs nothing. */
+const MAX_REPLY_BYTES = 16 * 1024 * 1024;
+
+/** What is wrong with a request's own fields, as `field: cause`. */
+export const requestProblem = ({ port, path = "/", headers = {} }: Partial<PodRequest>): string | undefined => {
+  if (port === undefined || port === "") return "port: is required";
+  if (/^-?\d+$/.test(String(port)) && !(Number(port) >= 1 && Number(port) <= 65_535)) return "port: must be 1 to 65535";
+  if (!/^\/[\x21-\x7e]*$/.test(path)) return "path: must begin with / and hold only printable ASCII, without spaces";
+  for (const [name, value] of Object.entries(headers)) {
+    try {
+      http.validateHeaderName(name);
+      http.validateHeaderValue(name, value);
+    } catch {
+      return `headers: ${JSON.stringify(name)} is not a valid header, or its value is not`;
+    }
+  }
+  return undefined;
+};
+
+const portNumber = (pod: Pod, port: number | string): number | undefined =>
+  /^\d+$/.test(String(port))
+    ? Number(port)
+    : pod.spec?.containers.flatMap((container) => container.ports ?? []).find(({ name }) => name === port)
+        ?.containerPort;
+
+/**
+ * Makes one request to the pod's own address. The path is never parsed as a URL and redirects are not followed, so no
+ * input can lead elsewhere. The caller sets the deadline; interrupting closes the connection.
+ */
+export const callPod = (pod: Pod, request: PodRequest): Effect.Effect<PodReply, PodCallError> =>
+  Effect.callback((resume, signal) => {
+    let sent = false;
+    const fail = (message: string) => resume(Effect.fail(new PodCallError({ message, sent })));
+    const problem = requestProblem(request);
+    const [host, port] = [pod.status?.podIP, portNumber(pod, request.port)];
+    if (problem) return fail(problem);
+    if (!host) return fail("the pod has no address");
+    if (port === undefined) return fail(`the pod has no port named ${JSON.stringify(request.port)}`);
+
+    const { method, path, headers, tls = { rejectUnauthorized: false } } = request;
+    const secure = request.scheme === "https";
+    // A connection of its own: on a kept one, a failure could not tell whether the request had arrived.
+    const options = { host, port, method, path, headers, signal, agent: false, ...tls };
+    const call = (secure ? https : http).request(options, (reply) => {
+      let tail = Buffer.alloc(0);
+      let size = 0;
+      const finish = () =>
+        resume(Effect.succeed({ status: reply.statusCode ?? 0, body: tail.toString(), truncated: size > tail.length }));
+      reply.on("data", (chunk: Buffer) => {
+        size += chunk.length;
+        tail = Buffer.concat([tail, chunk]).subarray(-request.tailBytes);
+        if (size <= MAX_REPLY_BYTES) return;
+        finish();
+        call.destroy();
+      });
+      reply.on("end", finish).on("error", (error) => fail(error.message));
+    });
+    call.on("socket", (socket) => socket.once(secure ? "secureConnect" : "connect", () => (sent = true)));
+    call.on("error", (error) => fail(error.message));
+    call.on("upgrade", (_, socket) => {
+      socket.destroy();
+      fail("the pod answered by switching protocols");
+    });
+    call.end(request.body);
+  });

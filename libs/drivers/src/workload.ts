@@ -1,0 +1,93 @@
+import { GROUP, RACK_LABEL, WORKLOAD_LABEL } from "@windlass/api/names";
+import { namespaced, type Pod, type StatefulSet } from "@windlass/kube/builtin";
+import { keepMeta } from "@windlass/kube/cache";
+import { controllerOf, type KubeObject, type Meta } from "@windlass/kube/resource";
+
+export interface Datacenter extends KubeObject {
+  readonly spec?: { readonly clusterName?: string; readonly datacenterName?: string; readonly size?: number };
+}
+
+export const Datacenters = namespaced<Datacenter>(
+  "cassandra.datastax.com/v1beta1",
+  "CassandraDatacenter",
+  "cassandradatacenters",
+);
+
+const CASSANDRA_RACK_LABEL = "cassandra.datastax.com/rack";
+export const DEFAULT_CONTAINER_ANNOTATION = "kubectl.kubernetes.io/default-container";
+
+const ours = (key: string): boolean => key.startsWith(`${GROUP}/`);
+
+export const keepDatacenter = ({ metadata, spec }: Datacenter): Datacenter => ({
+  metadata: keepMeta(metadata, ours),
+  spec: { clusterName: spec?.clusterName, datacenterName: spec?.datacenterName, size: spec?.size },
+});
+
+export const keepStatefulSet = ({ metadata, spec }: StatefulSet): StatefulSet => ({
+  metadata: keepMeta(metadata, ours),
+  spec: spec && {
+    replicas: spec.replicas,
+    ordinals: spec.ordinals,
+    selector: spec.selector,
+    template: { metadata: { labels: spec.template.metadata?.labels } },
+    volumeClaimTemplates: spec.volumeClaimTemplates?.map((claim) => ({ metadata: { name: claim.metadata?.name } })),
+  },
+});
+
+export const keepPod = ({ metadata, spec, status }: Pod): Pod => ({
+  metadata: keepMeta(metadata, (key) => key === DEFAULT_CONTAINER_ANNOTATION),
+  spec: {
+    nodeName: spec?.nodeName,
+    containers: (spec?.containers ?? []).map(({ name, image, ports }) => ({ name, image, ports })),
+    volumes: spec?.volumes?.filter((volume) => volume.persistentVolumeClaim),
+  },
+  status: {
+    phase: status?.phase,
+    podIP: status?.podIP,
+    conditions: status?.conditions
+      ?.filter(({ type }) => type === "Ready")
+      .map(({ type, status }) => ({ type, status })),
+  },
+});
+
+export const datacenterOwner = (set: StatefulSet) => {
+  const owner = controllerOf(set);
+  return owner?.kind === Datacenters.kind && owner.apiVersion.startsWith("cassandra.datastax.com/") ? owner : undefined;
+};
+
+/** Names the workload of a StatefulSet within its namespace: `group/x`, `datacenter/x` or `statefulset/x`. */
+export const workloadOf = (set: StatefulSet): string => {
+  const group = set.metadata.labels?.[WORKLOAD_LABEL];
+  const datacenter = datacenterOwner(set);
+  if (group) return `group/${group}`;
+  return datacenter ? `datacenter/${datacenter.name}` : `statefulset/${set.metadata.name}`;
+};
+
+/** A `replicas` past this is refused, before a name is made for each. */
+export const MAX_MEMBERS = 10_000;
+
+/** The names of the pods that a StatefulSet wants, whether they exist or not. Past the limit, one more than it. */
+export const wantedPods = (set: StatefulSet): Array<string> => {
+  const first = set.spec?.ordinals?.start ?? 0;
+  const length = set.metadata.deletionTimestamp ? 0 : Math.min(set.spec?.replicas ?? 1, MAX_MEMBERS + 1);
+  return Array.from({ length }, (_, index) => `${set.metadata.name}-${first + index}`);
+};
+
+/** By the owner's UID. A pod that only shares the labels or the name is not a member. */
+export const isPodOf = (pod: Pod, set: StatefulSet): boolean => controllerOf(pod)?.uid === set.metadata.uid;
+
+/** The name of the StatefulSet that a pod of this name would belong to. */
+export const statefulSetName = (podName: string): string => podName.replace(/-\d+$/, "");
+
+/** Empty where there are no racks. */
+export const rackOf = (set: StatefulSet | undefined, pod: Pod | undefined): string => {
+  const sources: Array<Meta["labels"]> = [
+    pod?.metadata.labels,
+    set?.spec?.template.metadata?.labels,
+    set?.metadata.labels,
+  ];
+  return sources.map((labels) => labels?.[RACK_LABEL] ?? labels?.[CASSANDRA_RACK_LABEL]).find(Boolean) ?? "";
+};
+
+/** Orders `db-2` before `db-10`. */
+export const naturalOrder: (a: string, b: string) => number = new Intl.Collator("en", { numeric: true }).compare;
