@@ -26,7 +26,10 @@ export const loopbackNetwork: Network = {
   serverAddress: "127.0.0.1",
   enter: [],
   serverPort: freePort,
-  forward: () => Promise.reject(new Error("Simulated pods run no program, so there is nothing to forward to.")),
+  async forward(host, port) {
+    if (host !== "127.0.0.1") throw new Error("Simulated pods run no program, so there is nothing to forward to.");
+    return port;
+  },
 };
 
 const setUp = `set -e
