@@ -1,6 +1,7 @@
 import type { Kind } from "./kind.ts";
+import { OwnershipKind } from "./ownership.ts";
 import { PilotKind } from "./pilot.ts";
 import { TaskKind } from "./task.ts";
 
 /** Every kind that has a CRD. */
-export const KINDS: ReadonlyArray<Kind<unknown, unknown>> = [TaskKind, PilotKind];
+export const KINDS: ReadonlyArray<Kind<unknown, unknown>> = [TaskKind, PilotKind, OwnershipKind];

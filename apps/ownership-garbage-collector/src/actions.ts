@@ -1,0 +1,69 @@
+import { isConflict, type KubeError } from "@windlass/kube/error";
+import type { KubeClient } from "@windlass/kube/client";
+import * as Effect from "effect/Effect";
+import type { Reparenting } from "./adoption.ts";
+import { toProblem } from "./cluster.ts";
+import type { Outcomes } from "./collection.ts";
+import type { Reach } from "./connections.ts";
+import { describeDependent } from "./identity.ts";
+import type { Dependent, Problem } from "./observation.ts";
+
+/** Between two batches, the owner and the Ownership are looked at again. */
+const BATCH_SIZE = 500;
+
+/** Makes one guarded change. It is "Stale" when the object is no longer as it was read. */
+const change = (
+  reach: Reach,
+  dependent: Dependent,
+  call: (kube: KubeClient) => Effect.Effect<unknown, KubeError>,
+): Effect.Effect<"Done" | "Stale" | Problem> =>
+  reach.cluster(dependent.cluster).pipe(
+    Effect.flatMap(({ id, kube, breaker }) =>
+      breaker.run(`${id} change ${dependent.resource.plural}`, call(kube)).pipe(
+        Effect.as("Done" as const),
+        Effect.catch((error) => Effect.succeed(isConflict(error) ? ("Stale" as const) : toProblem(error))),
+      ),
+    ),
+    Effect.catch((problem) => Effect.succeed(problem)),
+  );
+
+/** Deletes each dependent only if it still has the UID and the version that the decision was made on. */
+export const deleteDependents = Effect.fnUntraced(function* (
+  reach: Reach,
+  dependents: ReadonlyArray<Dependent>,
+  concurrency: number,
+  stillDue: Effect.Effect<boolean>,
+): Effect.fn.Return<Outcomes> {
+  const outcomes = new Map<string, "Deleted" | Problem>();
+  const remove = Effect.fnUntraced(function* (dependent: Dependent) {
+    const { id, resource, meta } = dependent;
+    // A second delete could turn someone's orphaning delete into a cascading one.
+    const result = meta.deletionTimestamp
+      ? "Done"
+      : yield* change(reach, dependent, (kube) => kube.delete(resource, meta));
+    if (result === "Stale") return;
+    outcomes.set(id, result === "Done" ? "Deleted" : { reason: "DeleteFailed", message: result.message });
+    if (result === "Done") yield* Effect.logInfo(`deleted ${describeDependent(dependent)} (${meta.uid})`);
+  });
+  for (let from = 0; from < dependents.length && (yield* stillDue); from += BATCH_SIZE) {
+    yield* Effect.forEach(dependents.slice(from, from + BATCH_SIZE), remove, { concurrency, discard: true });
+  }
+  return outcomes;
+});
+
+/** Writes native references, and gives what went wrong. */
+export const reparent = Effect.fnUntraced(function* (
+  reach: Reach,
+  changes: ReadonlyArray<Reparenting>,
+  concurrency: number,
+): Effect.fn.Return<ReadonlyArray<Problem>> {
+  const apply = Effect.fnUntraced(function* ({ dependent, metadata }: Reparenting) {
+    const result = yield* change(reach, dependent, (kube) =>
+      kube.patch(dependent.resource, dependent.meta, { metadata }),
+    );
+    if (result === "Done") return [];
+    const message = result === "Stale" ? "it changed meanwhile" : result.message;
+    return [{ reason: "PatchFailed", message: `${describeDependent(dependent)}: ${message}` }];
+  });
+  return (yield* Effect.forEach(changes, apply, { concurrency })).flat();
+});

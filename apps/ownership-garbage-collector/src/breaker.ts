@@ -1,0 +1,42 @@
+import { type KubeError, unanswered } from "@windlass/kube/error";
+import * as Effect from "effect/Effect";
+
+const FORGET_MS = 5 * 60_000;
+
+/**
+ * Gives reads a deadline. Once a cluster or a kind has let one pass, a single caller at a time tries it again and the
+ * others fail at once, so that the links that depend on it cannot take up all the workers.
+ */
+export class Breaker {
+  readonly #timeoutMs: number;
+  readonly #silent = new Map<string, { probing: boolean; readonly at: number }>();
+
+  constructor(timeoutMs: number) {
+    this.#timeoutMs = timeoutMs;
+  }
+
+  run<A>(key: string, read: Effect.Effect<A, KubeError>): Effect.Effect<A, KubeError> {
+    const late = () => unanswered(`silent for ${this.#timeoutMs} ms`);
+    return Effect.suspend(() => {
+      const silence = this.#silent.get(key);
+      if (silence?.probing) return Effect.fail(late());
+      if (silence) silence.probing = true;
+      return read.pipe(
+        Effect.timeoutOrElse({
+          duration: this.#timeoutMs,
+          orElse: () => {
+            this.#trip(key);
+            return Effect.fail(late());
+          },
+        }),
+        Effect.ensuring(Effect.sync(() => silence && this.#silent.get(key) === silence && this.#silent.delete(key))),
+      );
+    });
+  }
+
+  #trip(key: string): void {
+    const at = performance.now();
+    for (const [other, silence] of this.#silent) if (at - silence.at > FORGET_MS) this.#silent.delete(other);
+    this.#silent.set(key, { probing: false, at });
+  }
+}

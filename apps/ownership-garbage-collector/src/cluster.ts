@@ -1,0 +1,50 @@
+import type { KubeClient } from "@windlass/kube/client";
+import { type Discovery, KIND_NOT_SERVED } from "@windlass/kube/discovery";
+import type { KubeError } from "@windlass/kube/error";
+import { keepMeta } from "@windlass/kube/cache";
+import type { KubeObject, Meta, Ref, Resource } from "@windlass/kube/resource";
+import * as Effect from "effect/Effect";
+import type { Breaker } from "./breaker.ts";
+import type { Problem } from "./observation.ts";
+import { isDecisive } from "./protection.ts";
+
+/** One cluster, as one Ownership may reach it: as its ServiceAccount, or with its kubeconfig. */
+export interface Cluster {
+  /** The same for all who reach the same server as the same user. */
+  readonly id: string;
+  readonly kube: KubeClient;
+  readonly discovery: Discovery;
+  readonly breaker: Breaker;
+  /** Where the witness of a cluster-scoped owner goes. */
+  readonly home: string;
+  /** For another cluster, the UID of its kube-system namespace. */
+  readonly identity?: string;
+}
+
+/** Only the words of a Kubernetes Status are passed on: any other body may come from a server that is not for users. */
+export const toProblem = ({ code, reason, message }: KubeError): Problem => {
+  if (reason === KIND_NOT_SERVED) return { reason, message };
+  if (code === 0)
+    return { reason: "Unreachable", message: message.includes("JSON") ? "the reply is not JSON" : message };
+  const words = reason === undefined ? `HTTP ${code}` : message;
+  return { reason: code === 401 || code === 403 ? "Forbidden" : "ServerError", message: words };
+};
+
+export const read = <A>(
+  cluster: Cluster,
+  topic: string,
+  call: Effect.Effect<A, KubeError>,
+): Effect.Effect<A, Problem> => Effect.mapError(cluster.breaker.run(`${cluster.id} ${topic}`, call), toProblem);
+
+export const metaOf = ({ metadata }: KubeObject): Meta => keepMeta(metadata, isDecisive);
+
+/** Reads an object's metadata, live. Undefined means that the server said that this very object does not exist. */
+export const readMeta = (cluster: Cluster, resource: Resource, ref: Ref): Effect.Effect<Meta | undefined, Problem> =>
+  read(cluster, resource.plural, cluster.kube.get(resource, ref, { metadataOnly: true })).pipe(
+    Effect.flatMap((object: Partial<KubeObject> | null | undefined) => {
+      if (object === undefined) return Effect.succeed(undefined);
+      return object?.metadata?.uid && object.metadata.name === ref.name
+        ? Effect.succeed(metaOf({ metadata: object.metadata }))
+        : Effect.fail({ reason: "ServerError", message: `the reply is not the ${resource.kind} that was asked for` });
+    }),
+  );

@@ -1,0 +1,141 @@
+import type { Ownership, OwnershipStatus } from "@windlass/api/ownership";
+import { keyOf } from "@windlass/kube/resource";
+import { clustersOf, groupKind } from "./identity.ts";
+import { canBeInUse, survivors, userOf } from "./in-use.ts";
+import { type Dependent, type GuardView, isProblem, placeOf, type Problem } from "./observation.ts";
+import { mayMatch } from "./other-owners.ts";
+import { keepMark, optInProblem } from "./protection.ts";
+
+/** `Keep` lets go of a dependent for good. `Hold` keeps it linked, and is decided again at every pass. */
+export type Objection = Problem & { readonly action: "Keep" | "Hold" };
+
+export interface Verdict {
+  readonly dependent: Dependent;
+  /** Without one, the dependent goes. */
+  readonly objection?: Objection;
+}
+
+interface Case {
+  readonly ownership: Ownership;
+  readonly ownerUids: ReadonlyArray<string>;
+  readonly view: GuardView;
+}
+
+type Guard = (dependent: Dependent, context: Case) => Objection | undefined;
+
+const keep = (reason: string, message: string): Objection => ({ action: "Keep", reason, message });
+const hold = (reason: string, message: string): Objection => ({ action: "Hold", reason, message });
+
+const markedToKeep: Guard = ({ meta }) => {
+  const mark = keepMark(meta);
+  return mark ? keep("MarkedToKeep", `it is marked ${mark}`) : undefined;
+};
+
+const ownedNatively: Guard = ({ meta }, { ownerUids }) => {
+  const other = meta.ownerReferences?.find(({ uid }) => !ownerUids.includes(uid));
+  return other && keep("OtherOwner", `it goes with its other owner, ${other.kind} ${other.name}`);
+};
+
+const linkedElsewhere: Guard = (dependent, { ownership: { metadata }, view }) => {
+  const rivals = view.rivals.filter(({ uid }) => uid !== metadata.uid);
+  const rival =
+    rivals.find(({ pending, linked }) => !pending && linked.has(dependent.id)) ??
+    rivals.find(({ pending, namespace }) => pending?.some((entry) => mayMatch(entry, namespace, dependent)));
+  if (!rival) return undefined;
+  const who = rival.namespace === metadata.namespace ? `Ownership ${rival.name}` : "another Ownership";
+  return rival.pending
+    ? hold("OtherOwnerPending", `${who} may be about to link it`)
+    : keep("OtherOwner", `it goes with the owner in ${who}`);
+};
+
+const notOptedIn: Guard = ({ resource }, { ownership }) => {
+  const problem = optInProblem(ownership.spec, resource);
+  return problem && hold(problem.reason, problem.message);
+};
+
+const inUse: Guard = (dependent, { view }) => {
+  if (!canBeInUse(dependent)) return undefined;
+  const workloads = view.workloads.get(placeOf(dependent)) ?? { reason: "Unread", message: "they were not listed" };
+  if (isProblem(workloads)) return hold("UseUnknown", `it is unknown which workloads use it: ${workloads.message}`);
+  const user = userOf(workloads, dependent);
+  return (
+    user && hold("InUse", `${user.kind} ${keyOf({ namespace: dependent.meta.namespace, name: user.name })} uses it`)
+  );
+};
+
+export const isClaim = ({ resource }: Dependent): boolean => groupKind(resource) === "PersistentVolumeClaim";
+export const isVolume = ({ resource }: Dependent): boolean => groupKind(resource) === "PersistentVolume";
+
+const holdsLiveData: Guard = (dependent, { view }) => {
+  if (!isClaim(dependent) && !isVolume(dependent)) return undefined;
+  const answer = view.volumes.get(dependent.id) ?? { state: "Unknown", message: "nobody was asked" };
+  if (answer.state === "Free") return undefined;
+  return answer.state === "Live"
+    ? hold("LiveData", answer.message)
+    : hold("DataUnknown", `it is unknown whether it holds live data: ${answer.message}`);
+};
+
+/** The first objection wins, so a dependent that is to be kept never shows as held. */
+const GUARDS = [markedToKeep, ownedNatively, linkedElsewhere, notOptedIn, inUse, holdsLiveData];
+
+const verdictOn = (dependent: Dependent, context: Case): Verdict => {
+  for (const guard of GUARDS) {
+    const objection = guard(dependent, context);
+    if (objection) return { dependent, objection };
+  }
+  return { dependent };
+};
+
+/** A kubeconfig Secret that is itself a dependent goes after the others, which may need it. */
+const kubeconfigsLast = (ownership: Ownership, verdicts: ReadonlyArray<Verdict>, unread: number) => {
+  const secrets = new Set(
+    clustersOf(ownership)
+      .values()
+      .map(({ secretName }) => secretName),
+  );
+  const isKubeconfig = ({ cluster, resource, meta }: Dependent): boolean =>
+    !cluster &&
+    groupKind(resource) === "Secret" &&
+    meta.namespace === ownership.metadata.namespace &&
+    secrets.has(meta.name);
+  const othersRemain =
+    unread > 0 || verdicts.some(({ dependent, objection }) => objection?.action !== "Keep" && !isKubeconfig(dependent));
+  const needed = hold("InUse", "this Ownership needs it until its other dependents have gone");
+  return verdicts.map((verdict) =>
+    othersRemain && !verdict.objection && isKubeconfig(verdict.dependent) ? { ...verdict, objection: needed } : verdict,
+  );
+};
+
+const caseOf = (ownership: Ownership, status: OwnershipStatus, view: GuardView): Case => ({
+  ownership,
+  ownerUids: [status.owner?.uid, status.fallbackOwner?.uid].filter((uid) => uid !== undefined),
+  view,
+});
+
+/** Says of each dependent whether it goes now. A workload that is on its way out holds what it uses until it is gone. */
+export const judge = (
+  ownership: Ownership,
+  status: OwnershipStatus,
+  dependents: ReadonlyArray<Dependent>,
+  view: GuardView,
+): ReadonlyArray<Verdict> => {
+  const context = caseOf(ownership, status, view);
+  const verdicts = dependents.map((dependent) => verdictOn(dependent, context));
+  return kubeconfigsLast(ownership, verdicts, (status.linked?.length ?? 0) - dependents.length);
+};
+
+/** Says of each dependent whether it would go in the end, once the owner and the workloads that go with it are gone. */
+export const foresee = (
+  ownership: Ownership,
+  status: OwnershipStatus,
+  dependents: ReadonlyArray<Dependent>,
+  view: GuardView,
+): ReadonlyArray<Verdict> => {
+  const context = caseOf(ownership, status, view);
+  const going = dependents.filter((dependent) => !verdictOn(dependent, context).objection);
+  const uids = new Set([...context.ownerUids, ...going.map(({ meta }) => meta.uid)]);
+  const workloads = new Map(
+    view.workloads.entries().map(([place, all]) => [place, isProblem(all) ? all : survivors(all, uids)] as const),
+  );
+  return dependents.map((dependent) => verdictOn(dependent, { ...context, view: { ...view, workloads } }));
+};

@@ -1,0 +1,56 @@
+import type { VolumeAnswer } from "@windlass/api/volume";
+import type { Meta, Resource } from "@windlass/kube/resource";
+import type { Workload } from "./in-use.ts";
+import type { Rival } from "./other-owners.ts";
+
+/** Why something could not be learnt or done. */
+export interface Problem {
+  readonly reason: string;
+  readonly message: string;
+}
+
+export const isProblem = (value: object): value is Problem => "reason" in value;
+
+export type OwnerView =
+  | {
+      readonly state: "Present";
+      readonly resource: Resource;
+      readonly meta: Meta;
+      /** The name of its witness, or why it has none. Undefined when that was not looked into. */
+      readonly witness?: string | Problem;
+    }
+  | { readonly state: "Absent"; readonly orphaned: boolean }
+  | ({ readonly state: "Unknown" } & Problem);
+
+/** An object that an entry of `spec.dependents` matches at present. */
+export interface Dependent {
+  /** The digest of its UID. */
+  readonly id: string;
+  readonly cluster: string;
+  readonly resource: Resource;
+  readonly meta: Meta;
+}
+
+/** All that a pass reads, live, about one link. */
+export interface LinkView {
+  readonly owner: OwnerView;
+  /** Read only while it stands in. */
+  readonly fallbackOwner?: OwnerView;
+  /** One for each entry of `spec.dependents`. */
+  readonly entries: ReadonlyArray<ReadonlyArray<Dependent> | Problem>;
+  /** The identity of each other cluster that answered, by name. */
+  readonly clusters: ReadonlyMap<string, string>;
+  /** The Ownership itself is being deleted with `--cascade=orphan`. */
+  readonly orphaning: boolean;
+}
+
+/** What the guards need, read only when something may be deleted. Whatever is missing here is unknown. */
+export interface GuardView {
+  readonly rivals: ReadonlyArray<Rival>;
+  /** By `placeOf` a dependent. */
+  readonly workloads: ReadonlyMap<string, ReadonlyArray<Workload> | Problem>;
+  /** Whether a volume claim or a volume holds live data, by the dependent's id. */
+  readonly volumes: ReadonlyMap<string, VolumeAnswer>;
+}
+
+export const placeOf = ({ cluster, meta }: Dependent): string => `${meta.namespace ?? ""} ${cluster}`;

@@ -1,0 +1,110 @@
+import { parseDuration } from "@windlass/api/duration";
+import type { OwnerRecord, OwnerRef, Ownership } from "@windlass/api/ownership";
+import type { Meta } from "@windlass/kube/resource";
+import { describeRef } from "./identity.ts";
+import type { LinkView, OwnerView, Problem } from "./observation.ts";
+
+/** Whether the dependents still have something to live for. */
+export type Standing = Problem &
+  (
+    | { readonly state: "Alive" | "Awaited"; readonly terminating: boolean; readonly deadline?: number }
+    | { readonly state: "Gone"; readonly orphaned: boolean }
+    | { readonly state: "Unknown" }
+  );
+
+export interface Owners {
+  readonly owner: OwnerRecord;
+  readonly fallbackOwner?: OwnerRecord;
+  readonly standing: Standing;
+}
+
+/** The record of an owner, unless the spec has since come to name another. */
+export const recordFor = (ref: OwnerRef, record: OwnerRecord | undefined): OwnerRecord | undefined =>
+  record?.ref === describeRef(ref) ? record : undefined;
+
+export const isOrphaning = (meta: Pick<Meta, "deletionTimestamp" | "finalizers">): boolean =>
+  meta.deletionTimestamp !== undefined && (meta.finalizers?.includes("orphan") ?? false);
+
+const track = (ref: OwnerRef, earlier: OwnerRecord | undefined, view: OwnerView, now: number): OwnerRecord => {
+  const record = recordFor(ref, earlier) ?? { ref: describeRef(ref), since: new Date(now).toISOString() };
+  if (view.state === "Unknown") return record;
+  if (view.state === "Absent") return view.orphaned ? { ...record, orphaned: true } : record;
+  const same = record.uid === view.meta.uid ? record : undefined;
+  return {
+    ref: record.ref,
+    since: record.since,
+    uid: view.meta.uid,
+    witness: typeof view.witness === "string" ? view.witness : same?.witness,
+    orphaned: isOrphaning(view.meta) || same?.orphaned,
+  };
+};
+
+/** An owner on its way out that cannot go before the Ownership does. Waiting for it would be a deadlock. */
+const waitsForUs = ({ metadata }: Ownership, ref: OwnerRef, view: OwnerView): boolean => {
+  if (view.state !== "Present" || !view.meta.deletionTimestamp || !metadata.deletionTimestamp) return false;
+  if (ref.apiVersion === "v1" && ref.kind === "Namespace") return !ref.cluster && ref.name === metadata.namespace;
+  const blocked = metadata.ownerReferences?.some(
+    ({ uid, blockOwnerDeletion }) => uid === view.meta.uid && blockOwnerDeletion,
+  );
+  return blocked === true && view.meta.finalizers?.join() === "foregroundDeletion";
+};
+
+const unknown = (record: OwnerRecord, { reason, message }: Problem): Standing => ({
+  state: "Unknown",
+  reason,
+  message: `nothing is deleted while it is unknown whether ${record.ref} exists: ${message}`,
+});
+
+const gone = ({ ref, orphaned = false }: OwnerRecord, reason: string): Standing =>
+  orphaned
+    ? { state: "Gone", orphaned, reason: "Orphaned", message: `${ref} was deleted with --cascade=orphan` }
+    : { state: "Gone", orphaned, reason, message: `${ref} is gone` };
+
+const isTerminating = (view: OwnerView | undefined): boolean =>
+  view?.state === "Present" && view.meta.deletionTimestamp !== undefined;
+
+/** The owner has never been seen: the fallback owner and the deadline decide. */
+const awaitOwner = (ownership: Ownership, view: LinkView, owner: OwnerRecord, now: number): Owners => {
+  const { spec, status } = ownership;
+  const seen = view.fallbackOwner;
+  const fallbackOwner = spec.fallbackOwner && seen && track(spec.fallbackOwner, status?.fallbackOwner, seen, now);
+  const stand = (standing: Standing): Owners => ({ owner, fallbackOwner, standing });
+  if (view.owner.state === "Unknown") return stand(unknown(owner, view.owner));
+  if (spec.fallbackOwner && seen && fallbackOwner) {
+    if (seen.state === "Unknown") return stand(unknown(fallbackOwner, seen));
+    const left = seen.state === "Absent" || waitsForUs(ownership, spec.fallbackOwner, seen);
+    if (fallbackOwner.uid && left) return stand(gone(fallbackOwner, "FallbackOwnerGone"));
+  }
+  const deadline = spec.ownerDeadline
+    ? Date.parse(owner.since) + (parseDuration(spec.ownerDeadline) ?? Infinity)
+    : undefined;
+  // The first pass always waits, since only a waiting link binds its dependents.
+  if (deadline !== undefined && now >= deadline && recordFor(spec.owner, status?.owner)) {
+    const message = `${owner.ref} did not appear within ${spec.ownerDeadline}`;
+    return stand({ state: "Gone", orphaned: fallbackOwner?.orphaned ?? false, reason: "DeadlinePassed", message });
+  }
+  const standsIn = seen?.state === "Present" ? fallbackOwner : undefined;
+  return stand({
+    state: "Awaited",
+    deadline,
+    terminating: isTerminating(seen),
+    reason: standsIn ? "FallbackOwnerStandsIn" : "OwnerAwaited",
+    message: `${owner.ref} does not exist yet${standsIn ? `; ${standsIn.ref} stands in` : ""}`,
+  });
+};
+
+/** Binds the link to the UID of whatever bears the owner's name, and says where that leaves the dependents. */
+export const judgeOwners = (ownership: Ownership, view: LinkView, now: number): Owners => {
+  const { spec, status } = ownership;
+  const owner = track(spec.owner, status?.owner, view.owner, now);
+  if (owner.uid === undefined) return awaitOwner(ownership, view, owner, now);
+  if (view.owner.state === "Unknown") return { owner, standing: unknown(owner, view.owner) };
+  if (view.owner.state === "Absent" || waitsForUs(ownership, spec.owner, view.owner)) {
+    return { owner, standing: gone(owner, "OwnerGone") };
+  }
+  const terminating = isTerminating(view.owner);
+  const words = terminating
+    ? { reason: "OwnerTerminating", message: `${owner.ref} is being deleted, and is not gone yet` }
+    : { reason: "OwnerPresent", message: `${owner.ref} exists` };
+  return { owner, standing: { state: "Alive", terminating, ...words } };
+};

@@ -1,0 +1,200 @@
+import { type Ownership, OWNERSHIP_FINALIZER, OwnershipKind, type OwnershipStatus } from "@windlass/api/ownership";
+import type { BusConnection } from "@windlass/bus/bus";
+import type { Controller } from "@windlass/controller/controller";
+import { awaitChange, lookAgain, lookAgainAt, Terminal, Transient } from "@windlass/controller/outcome";
+import type { KubeClient } from "@windlass/kube/client";
+import type { KubeError } from "@windlass/kube/error";
+import * as Clock from "effect/Clock";
+import * as Effect from "effect/Effect";
+import { deleteDependents, reparent } from "./actions.ts";
+import { disown, planAdoption, withAdoption } from "./adoption.ts";
+import type { Binding } from "./binding.ts";
+import type { Census } from "./census.ts";
+import { planCollection, previewCollection, settleCollection } from "./collection.ts";
+import type { Connections, Reach } from "./connections.ts";
+import { type Decision, decideLink, decideRelease, isReleaseRequested, RELEASE_REQUESTED } from "./link.ts";
+import { countDecision } from "./metrics.ts";
+import type { LinkView, Problem } from "./observation.ts";
+import { observeUse } from "./observe-guards.ts";
+import { observeLink, type Observer, observeOwners } from "./observe-link.ts";
+import { isOrphaning, judgeOwners } from "./owner.ts";
+import { nextLook } from "./pace.ts";
+import { isDue, isFinal, withPhase } from "./phase.ts";
+import type { Settings } from "./settings.ts";
+import { specProblem } from "./validation.ts";
+import type { Subscription, Watches } from "./watches.ts";
+import { type Witnesses, witnessesOf } from "./witness.ts";
+
+export interface Collector {
+  readonly settings: Settings;
+  /** The service's own identity. It is used for Ownerships, and for witnesses beside them, and nothing else. */
+  readonly kube: KubeClient;
+  readonly bus: BusConnection;
+  readonly connections: Connections;
+  readonly watches: Watches;
+  readonly census: Effect.Effect<Census, KubeError>;
+  /** Whether the replica works on, and knows of no later version of this Ownership. */
+  readonly isCurrent: (ownership: Ownership) => boolean;
+}
+
+interface Pass extends Collector {
+  readonly controller: Controller<OwnershipStatus>;
+  readonly reach: Reach;
+  readonly witnesses: Witnesses;
+}
+
+const FLUSH_WAIT_MS = 5_000;
+
+const transient = ({ message }: Problem) => new Transient({ message });
+
+const record = Effect.fnUntraced(function* ({ controller }: Pass, ownership: Ownership, decision: Decision) {
+  const saved = yield* controller.save(ownership, decision.status, decision.transitions);
+  yield* countDecision(ownership.status, decision);
+  return saved;
+});
+
+const hasFinalizer = ({ metadata }: Ownership): boolean => metadata.finalizers?.includes(OWNERSHIP_FINALIZER) ?? false;
+
+const setFinalizer = ({ kube }: Pass, ownership: Ownership, wanted: boolean) => {
+  const { metadata } = ownership;
+  const others = metadata.finalizers?.filter((name) => name !== OWNERSHIP_FINALIZER) ?? [];
+  const finalizers = wanted ? [...others, OWNERSHIP_FINALIZER] : others;
+  return kube.patch(OwnershipKind, metadata, { metadata: { finalizers } });
+};
+
+/** After the last phase: clears up, and lets the Ownership be deleted. */
+const finish = Effect.fnUntraced(function* (pass: Pass, ownership: Ownership) {
+  pass.watches.forget(ownership.metadata.uid);
+  if (!hasFinalizer(ownership)) return awaitChange;
+  yield* pass.witnesses.dismissBetween(ownership.status, undefined);
+  yield* pass.witnesses.dismissSelf;
+  // The last events may be only in status. They are waited for a little, but NATS must not block a delete.
+  const patience =
+    Date.parse(ownership.status?.journal?.at(-1)?.time ?? "") + FLUSH_WAIT_MS - (yield* Clock.currentTimeMillis);
+  if (patience > 0 && !pass.controller.isPublished(ownership)) return lookAgain(patience);
+  yield* setFinalizer(pass, ownership, false);
+  return awaitChange;
+});
+
+const observerOf = ({ reach, witnesses }: Pass, subscription: Subscription): Observer => ({
+  reach,
+  onLocated: subscription.add,
+  wasOrphaned: (location, owner) =>
+    owner.uid && subscription.sawOrphaning(owner.uid) ? Effect.succeed(true) : witnesses.ownerOrphaned(location, owner),
+});
+
+/** Reads the link, and sees that whichever owner it will be bound to has a witness first. */
+const observe = Effect.fnUntraced(function* ({ witnesses }: Pass, observer: Observer, ownership: Ownership) {
+  const { metadata, spec } = ownership;
+  const seen = yield* observeLink(observer, ownership);
+  const standIn = seen.owner.state === "Present" ? undefined : seen.fallbackOwner;
+  const orphaning =
+    metadata.deletionTimestamp !== undefined &&
+    (isOrphaning(metadata) || (yield* Effect.mapError(witnesses.selfOrphaned, transient)));
+  return {
+    ...seen,
+    owner: yield* witnesses.attend(spec.owner, seen.owner),
+    fallbackOwner: spec.fallbackOwner && standIn && (yield* witnesses.attend(spec.fallbackOwner, standIn)),
+    orphaning,
+  } satisfies LinkView;
+});
+
+/** Deletes what the guards let through. The Ownership is recorded as due before this is called. */
+const collect = Effect.fnUntraced(function* (
+  pass: Pass,
+  observer: Observer,
+  ownership: Ownership & { readonly status: OwnershipStatus },
+  view: LinkView,
+  binding: Binding,
+) {
+  const { metadata, status } = ownership;
+  const use = yield* observeUse(pass.reach, pass.bus, binding.dependents);
+  const { rivals, versions } = yield* pass.census;
+  // A replica with an old view stops here, even when it had no status to write.
+  if (versions.get(metadata.uid) !== metadata.resourceVersion) return status;
+  const plan = planCollection(ownership, status, binding, { ...use, rivals });
+  const stillDue = Effect.gen(function* () {
+    const owners = yield* observeOwners(observer, ownership);
+    const { standing } = judgeOwners(ownership, { ...view, ...owners }, yield* Clock.currentTimeMillis);
+    return standing.state === "Gone" && !standing.orphaned && pass.isCurrent(ownership);
+  });
+  const outcomes = yield* deleteDependents(pass.reach, plan.deletes, pass.settings.deleteConcurrency, stillDue);
+  const settled = settleCollection(ownership, status, binding, plan, outcomes, yield* Clock.currentTimeMillis);
+  return (yield* record(pass, ownership, settled)).status;
+});
+
+const follow = Effect.fnUntraced(function* (pass: Pass, ownership: Ownership) {
+  const { reach, settings } = pass;
+  const subscription = pass.watches.subscribe(ownership);
+  const observer = observerOf(pass, subscription);
+  const view = yield* observe(pass, observer, ownership);
+  subscription.commit();
+  const now = yield* Clock.currentTimeMillis;
+  const link = decideLink(ownership, view, now, settings.releaseDelayMs);
+  const { binding, release } = link;
+
+  const adoption = release
+    ? { changes: disown(ownership, binding.dependents), passedOver: [] }
+    : planAdoption(ownership, view.owner, binding.dependents);
+  const failures = yield* reparent(reach, adoption.changes, settings.deleteConcurrency);
+  let decision: Decision = { ...link, status: withAdoption(ownership, link.status, adoption, failures, now) };
+
+  if (release) {
+    // While a reference of ours may remain, Kubernetes would still delete the dependent with its owner.
+    const [obstacle] = isReleaseRequested(ownership)
+      ? []
+      : [...failures, ...(ownership.spec.adopt ? binding.unread : [])];
+    if (!obstacle)
+      return yield* Effect.as(
+        record(pass, ownership, decideRelease(ownership, decision.status, release, now)),
+        awaitChange,
+      );
+    const words = { reason: obstacle.reason, message: `cannot take back a native reference: ${obstacle.message}` };
+    const status = withPhase(ownership, decision.status, "Unknown", words, now);
+    yield* record(pass, ownership, { status, transitions: [] });
+    return lookAgainAt([nextLook(status, binding, now)], now);
+  }
+
+  if (ownership.spec.dryRun) {
+    const guards = { ...(yield* observeUse(reach, pass.bus, binding.dependents)), rivals: (yield* pass.census).rivals };
+    const preview = previewCollection(ownership, decision.status, binding, guards, now);
+    const transitions = [...decision.transitions.filter(({ event }) => event !== "collecting"), ...preview.transitions];
+    decision = { status: preview.status, transitions };
+  }
+  const saved = yield* record(pass, ownership, decision);
+  yield* pass.witnesses.dismissBetween(ownership.status, saved.status);
+  const collects = isDue(saved.status.phase) && !ownership.spec.dryRun;
+  const status = collects ? yield* collect(pass, observer, saved, view, binding) : saved.status;
+  const later = yield* Clock.currentTimeMillis;
+  return isFinal(status.phase) ? awaitChange : lookAgainAt([link.wakeAt, nextLook(status, binding, later)], later);
+});
+
+export const reconcile = Effect.fnUntraced(function* (
+  collector: Collector,
+  ownership: Ownership,
+  controller: Controller<OwnershipStatus>,
+) {
+  const { metadata, spec, status } = ownership;
+  const reach = yield* collector.connections.reach(ownership);
+  const pass = { ...collector, controller, reach, witnesses: witnessesOf(ownership, reach, collector.kube) };
+  if (isFinal(status?.phase)) return yield* finish(pass, ownership);
+  if (metadata.deletionTimestamp && !hasFinalizer(ownership)) return awaitChange;
+
+  const problem = specProblem(spec);
+  if (problem) {
+    collector.watches.forget(metadata.uid);
+    const now = yield* Clock.currentTimeMillis;
+    const invalid = { reason: "InvalidSpec", message: problem };
+    if (metadata.deletionTimestamp || isReleaseRequested(ownership)) {
+      const why = metadata.deletionTimestamp ? invalid : RELEASE_REQUESTED;
+      return yield* Effect.as(record(pass, ownership, decideRelease(ownership, status ?? {}, why, now)), awaitChange);
+    }
+    yield* controller.save(ownership, withPhase(ownership, status ?? {}, "Unknown", invalid, now));
+    return yield* new Terminal(invalid);
+  }
+
+  if (hasFinalizer(ownership)) return yield* follow(pass, ownership);
+  yield* Effect.mapError(pass.witnesses.attendSelf, transient);
+  const { resourceVersion, finalizers } = (yield* setFinalizer(pass, ownership, true)).metadata;
+  return yield* follow(pass, { ...ownership, metadata: { ...metadata, resourceVersion, finalizers } });
+});
