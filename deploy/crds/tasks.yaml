@@ -696,14 +696,21 @@ spec:
                         description: When the transition was recorded.
                         format: date-time
           x-kubernetes-validations:
-            - rule: "!has(oldSelf.status) || !has(oldSelf.status.startTime) || self.spec.?jobs == oldSelf.spec.?jobs"
+            - rule: "!has(oldSelf.status) || !has(oldSelf.status.startTime) || (has(self.spec.jobs) ? has(oldSelf.spec.jobs) &&
+                self.spec.jobs == oldSelf.spec.jobs : !has(oldSelf.spec.jobs))"
               message: spec.jobs cannot be changed once the Task has started; cancel it and create another
-            - rule: "!has(oldSelf.status) || !has(oldSelf.status.startTime) || self.spec.?statefulSet == oldSelf.spec.?statefulSet"
+            - rule: "!has(oldSelf.status) || !has(oldSelf.status.startTime) || (has(self.spec.statefulSet) ?
+                has(oldSelf.spec.statefulSet) && self.spec.statefulSet == oldSelf.spec.statefulSet :
+                !has(oldSelf.spec.statefulSet))"
               message: spec.statefulSet cannot be changed once the Task has started; cancel it and create another
-            - rule: "!has(oldSelf.status) || !has(oldSelf.status.startTime) || self.spec.?datacenter == oldSelf.spec.?datacenter"
+            - rule: "!has(oldSelf.status) || !has(oldSelf.status.startTime) || (has(self.spec.datacenter) ?
+                has(oldSelf.spec.datacenter) && self.spec.datacenter == oldSelf.spec.datacenter :
+                !has(oldSelf.spec.datacenter))"
               message: spec.datacenter cannot be changed once the Task has started; cancel it and create another
-            - rule: "!has(oldSelf.status) || !has(oldSelf.status.startTime) || self.spec.?selector == oldSelf.spec.?selector"
+            - rule: "!has(oldSelf.status) || !has(oldSelf.status.startTime) || (has(self.spec.selector) ? has(oldSelf.spec.selector)
+                && self.spec.selector == oldSelf.spec.selector : !has(oldSelf.spec.selector))"
               message: spec.selector cannot be changed once the Task has started; cancel it and create another
-            - rule: "!has(oldSelf.status) || !has(oldSelf.status.startTime) || self.spec.?concurrencyPolicy ==
-                oldSelf.spec.?concurrencyPolicy"
+            - rule: "!has(oldSelf.status) || !has(oldSelf.status.startTime) || (has(self.spec.concurrencyPolicy) ?
+                has(oldSelf.spec.concurrencyPolicy) && self.spec.concurrencyPolicy == oldSelf.spec.concurrencyPolicy :
+                !has(oldSelf.spec.concurrencyPolicy))"
               message: spec.concurrencyPolicy cannot be changed once the Task has started; cancel it and create another

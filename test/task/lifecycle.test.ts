@@ -133,7 +133,7 @@ describe.concurrent("running jobs", () => {
 describe.concurrent("failures", () => {
   it("retries, names the failed pod, goes on with the rest, and counts the failure", async (context) => {
     const { expect } = context;
-    const { run, job, server } = await httpWorkload(cluster, context);
+    const { run, create, job, server } = await httpWorkload(cluster, context);
     server.answer = ({ pod }, response) =>
       pod === "db-1" || server.calls.length === 1 ? fail(response, "disk full") : response.end();
     const task = await run({
@@ -153,7 +153,7 @@ describe.concurrent("failures", () => {
 
     // It outlives a later Task with the same TTL that succeeded.
     server.answer = (_, response) => response.end();
-    await untilGone(cluster.api, await run({ jobs: [job()], ttlSecondsAfterFinished: 3 }));
+    await untilGone(cluster.api, await create({ jobs: [job()], ttlSecondsAfterFinished: 1 }));
     expect(await cluster.api.find(task)).toBeDefined();
   });
 

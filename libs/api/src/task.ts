@@ -175,7 +175,9 @@ export type TaskStatus = typeof TaskStatus.Type;
 export type Task = Instance<TaskSpec, TaskStatus>;
 
 const fixedOnceStarted = (field: string) => ({
-  rule: `!has(oldSelf.status) || !has(oldSelf.status.startTime) || self.spec.?${field} == oldSelf.spec.?${field}`,
+  rule:
+    "!has(oldSelf.status) || !has(oldSelf.status.startTime) || " +
+    `(has(self.spec.${field}) ? has(oldSelf.spec.${field}) && self.spec.${field} == oldSelf.spec.${field} : !has(oldSelf.spec.${field}))`,
   message: `spec.${field} cannot be changed once the Task has started; cancel it and create another`,
 });
 

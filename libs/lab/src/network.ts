@@ -26,10 +26,10 @@ export const loopbackNetwork: Network = {
   serverAddress: "127.0.0.1",
   enter: [],
   serverPort: freePort,
-  forward: (host, port) =>
-    host === "127.0.0.1"
-      ? Promise.resolve(port)
-      : Promise.reject(new Error("Simulated pods run no program, so there is nothing to forward to.")),
+  async forward(host, port) {
+    if (host !== "127.0.0.1") throw new Error("Simulated pods run no program, so there is nothing to forward to.");
+    return port;
+  },
 };
 
 const setUp = `set -e
