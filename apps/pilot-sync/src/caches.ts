@@ -1,0 +1,113 @@
+import type { Metadata } from "@windlass/api/kind";
+import { API_VERSION } from "@windlass/api/names";
+import type { PermitClaim } from "@windlass/api/permit";
+import { PilotKind, type PilotSpec, type PilotStatus } from "@windlass/api/pilot";
+import { watch } from "@windlass/controller/replica";
+import * as Identity from "@windlass/drivers/workload";
+import { namespaced, Pods, type StatefulSet, StatefulSets, VolumeClaims } from "@windlass/kube/builtin";
+import { keepAll } from "@windlass/kube/cache";
+import { controllerOf, type KubeObject, type Resource } from "@windlass/kube/resource";
+import * as Effect from "effect/Effect";
+import { describeWorkload, type Member, membersOf, type Workload, workloadKey } from "./enrolment.ts";
+
+export interface StoredPilot extends KubeObject {
+  readonly spec?: Partial<PilotSpec>;
+  readonly status?: PilotStatus;
+}
+
+/** All that pilot-sync reads of an object that can hold permits. */
+export interface Holder extends KubeObject {
+  readonly metadata: Metadata;
+  readonly status?: { readonly permits?: ReadonlyArray<PermitClaim> };
+}
+
+export const HOLDER_KINDS = [
+  namespaced<Holder>(API_VERSION, "Task", "tasks"),
+  namespaced<Holder>(API_VERSION, "Plan", "plans"),
+];
+
+const identityOnly = <T extends KubeObject["metadata"]>({
+  name,
+  namespace,
+  uid,
+  resourceVersion,
+  creationTimestamp,
+}: T) => ({
+  name,
+  namespace: namespace ?? "",
+  uid,
+  resourceVersion,
+  creationTimestamp,
+});
+
+export const keepHolder = ({ metadata, status }: Holder): Holder => ({
+  metadata: identityOnly(metadata),
+  status: { permits: status?.permits },
+});
+
+export const makeCaches = Effect.gen(function* () {
+  const pods = yield* watch(Pods, {
+    // Every pod of a StatefulSet has this label, and no other pod can be a member.
+    labelSelector: "statefulset.kubernetes.io/pod-name",
+    keep: Identity.keepPod,
+    indexes: { controller: (pod) => [controllerOf(pod)?.uid ?? ""], node: (pod) => [pod.spec?.nodeName ?? ""] },
+  });
+  const statefulSets = yield* watch(StatefulSets, {
+    keep: Identity.keepStatefulSet,
+    indexes: { workload: (set) => [workloadKey(set)], owner: (set) => [controllerOf(set)?.uid ?? ""] },
+  });
+  const datacenters = yield* watch(Identity.Datacenters, { keep: Identity.keepDatacenter, optional: true });
+  const claims = yield* watch(VolumeClaims, {
+    metadataOnly: true,
+    keep: ({ metadata }): KubeObject => ({ metadata: identityOnly(metadata) }),
+  });
+  const pilots = yield* watch(PilotKind as Resource<StoredPilot>, {
+    keep: keepAll<StoredPilot>,
+    indexes: { set: ({ metadata }) => [`${metadata.namespace}/${Identity.statefulSetName(metadata.name)}`] },
+  });
+  const holders = yield* Effect.forEach(HOLDER_KINDS, (resource) =>
+    Effect.map(
+      watch(resource, {
+        keep: keepHolder,
+        optional: true,
+        indexes: { claiming: ({ status }) => (status?.permits ? ["yes"] : []) },
+      }),
+      (cache) => ({ resource, cache }),
+    ),
+  );
+
+  const described = new Map<string, Workload>();
+  statefulSets.onChange((now, before) => [now, before].forEach((set) => set && described.delete(workloadKey(set))));
+  datacenters.onChange(() => described.clear());
+
+  const workloadOf = (set: StatefulSet): Workload => {
+    const key = workloadKey(set);
+    const known = described.get(key);
+    if (known) return known;
+    const others = statefulSets.byIndex("workload", key).filter(({ metadata }) => metadata.uid !== set.metadata.uid);
+    const owners = [set, ...others].flatMap(
+      (each) =>
+        datacenters.get({ namespace: each.metadata.namespace, name: Identity.datacenterOwner(each)?.name ?? "" }) ?? [],
+    );
+    const workload = describeWorkload([set, ...others], owners);
+    if (statefulSets.get(set.metadata)?.metadata.uid === set.metadata.uid) described.set(key, workload);
+    return workload;
+  };
+
+  return {
+    pods,
+    statefulSets,
+    datacenters,
+    claims,
+    pilots,
+    holders,
+    workloadOf,
+    /** The StatefulSet that a pod or a Pilot of this name would belong to. */
+    setFor: ({ namespace, name }: { namespace?: string; name: string }) =>
+      statefulSets.get({ namespace, name: Identity.statefulSetName(name) }),
+    membersOf: (workload: Workload): Array<Member> =>
+      membersOf(workload, (set) => pods.byIndex("controller", set.metadata.uid)),
+  };
+});
+
+export type Caches = Effect.Success<typeof makeCaches>;

@@ -1,0 +1,100 @@
+import { PilotKind } from "@windlass/api/pilot";
+import { timestamp } from "@windlass/api/status";
+import { counter } from "@windlass/controller/metrics";
+import { awaitChange } from "@windlass/controller/outcome";
+import { makeQueue } from "@windlass/controller/queue";
+import { Replica } from "@windlass/controller/replica";
+import { Events, type StatefulSet, StatefulSets } from "@windlass/kube/builtin";
+import { Kube } from "@windlass/kube/client";
+import { isConflict } from "@windlass/kube/error";
+import { controllerOf, keyOf, type OwnerReference, ownerReference } from "@windlass/kube/resource";
+import * as Effect from "effect/Effect";
+import type { Caches, StoredPilot } from "./caches.ts";
+
+const MANAGED_BY = { "app.kubernetes.io/managed-by": "windlass-pilot-sync" };
+const CREATES_AT_ONCE = 8;
+
+const countConflict = counter("windlass_pilot_name_conflicts_total", "Pilots not made, because another has the name.");
+
+/** The cluster object above the StatefulSet if there is one, since operators delete and remake their StatefulSets. */
+const ownerOfPilots = (set: StatefulSet): OwnerReference => {
+  const { apiVersion, kind, name, uid } = controllerOf(set) ?? ownerReference(StatefulSets, set.metadata);
+  return { apiVersion, kind, name, uid, controller: true };
+};
+
+export const isPilotOf = (pilot: Pick<StoredPilot, "metadata">, set: StatefulSet): boolean =>
+  pilot.metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid || uid === controllerOf(set)?.uid) ??
+  false;
+
+export const isManaged = ({ metadata }: Pick<StoredPilot, "metadata">): boolean =>
+  Object.entries(MANAGED_BY).every(([key, value]) => metadata.labels?.[key] === value);
+
+/** Makes a Pilot for each pod of an enrolled workload. Gives the function that asks for a look at a StatefulSet. */
+export const makeEnroller = Effect.fnUntraced(function* (caches: Caches) {
+  const kube = yield* Kube;
+  const replica = yield* Replica;
+  const reported = new Set<string>();
+  caches.pilots.onChange((now, before) => !now && before && reported.delete(before.metadata.uid));
+
+  /** The other workload's Pilot is not ours to write to, so the report goes on the StatefulSet. */
+  const reportConflict = Effect.fnUntraced(function* (set: StatefulSet, { metadata }: StoredPilot) {
+    if (reported.has(metadata.uid)) return;
+    const owner = metadata.ownerReferences?.[0];
+    const whose = owner ? `belongs to ${owner.kind} ${owner.name}` : "was not made for this workload";
+    const message = `Pilot ${metadata.name} ${whose}, so its pod gets none; delete that Pilot to mend this`;
+    const time = timestamp(Date.now());
+    yield* kube
+      .create(Events, {
+        metadata: { namespace: metadata.namespace, name: `${metadata.uid}.taken` },
+        involvedObject: { ...ownerReference(StatefulSets, set.metadata), namespace: metadata.namespace },
+        type: "Warning",
+        reason: "PilotNameTaken",
+        message,
+        source: { component: "windlass-pilot-sync" },
+        firstTimestamp: time,
+        lastTimestamp: time,
+      })
+      .pipe(Effect.catchIf(isConflict, () => Effect.void));
+    reported.add(metadata.uid);
+    yield* Effect.andThen(Effect.logWarning(message), countConflict());
+  });
+
+  const enrol = Effect.fnUntraced(function* (set: StatefulSet, name: string) {
+    const ref = { namespace: set.metadata.namespace, name };
+    const pilot = caches.pilots.get(ref);
+    const ownerReferences = [ownerOfPilots(set)];
+    if (!pilot) {
+      const made = kube.create(PilotKind, { metadata: { ...ref, labels: MANAGED_BY, ownerReferences }, spec: {} });
+      return yield* Effect.asVoid(Effect.catchIf(made, isConflict, () => Effect.void));
+    }
+    if (isPilotOf(pilot, set)) return;
+    // A StatefulSet that is deleted with --cascade=orphan and made again is the same workload, with the same pods.
+    const isOrphan = isManaged(pilot) && !pilot.metadata.ownerReferences?.length;
+    if (isOrphan && pilot.status?.workload === caches.workloadOf(set).name) {
+      return yield* Effect.asVoid(kube.patch(PilotKind, pilot.metadata, { metadata: { ownerReferences } }));
+    }
+    yield* reportConflict(set, pilot);
+  });
+
+  const pass = Effect.fnUntraced(
+    function* (key: string) {
+      const set = caches.statefulSets.get(key);
+      if (!set || set.metadata.deletionTimestamp || !replica.owns(key) || !caches.workloadOf(set).enrolment)
+        return awaitChange;
+      const names = caches.pods.byIndex("controller", set.metadata.uid).map((pod) => pod.metadata.name);
+      // Every pod gets its try, whatever becomes of the others.
+      yield* Effect.validate(names, (name) => enrol(set, name), { concurrency: CREATES_AT_ONCE });
+      return awaitChange;
+    },
+    (effect, key) =>
+      Effect.tapError(effect, ([error]) => Effect.logWarning(`cannot make the Pilots of ${key}: ${error.message}`)),
+  );
+
+  const queue = yield* makeQueue({ concurrency: replica.identity.concurrency, pass });
+  const wake = (set: StatefulSet): void => queue.add(keyOf(set.metadata));
+  const wakeAll = (): void => caches.statefulSets.all().forEach(wake);
+  replica.roster.onChange(wakeAll);
+  wakeAll();
+  yield* Effect.forkScoped(Effect.map(replica.started, queue.start));
+  return wake;
+});

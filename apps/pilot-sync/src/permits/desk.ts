@@ -1,0 +1,71 @@
+import type { ObjectRef } from "@windlass/api/kind";
+import type { PermitAnswer, PermitRequest } from "@windlass/api/permit";
+import { counter } from "@windlass/controller/metrics";
+import { Transient } from "@windlass/controller/outcome";
+import * as Effect from "effect/Effect";
+import { type Caches, keepHolder } from "../caches.ts";
+import { finish, grant } from "./grants.ts";
+import { RELEASED } from "./judge.ts";
+import type { Ledger } from "./ledger.ts";
+import { type Claim, claimParty, grantParty, permitKey } from "./party.ts";
+import { survey } from "./survey.ts";
+import { type LiveSources, liveViews } from "./views.ts";
+
+export interface Desk extends LiveSources {
+  readonly caches: Caches;
+  readonly ledger: Ledger;
+}
+
+const countGrant = counter("windlass_permits_granted_total", "Permits granted, by the holder's kind.");
+
+/** The claim as its holder's status has it now. A request, however late or forged, can ask about nothing else. */
+const liveClaim = Effect.fnUntraced(function* ({ kube, caches }: Desk, holder: ObjectRef, id: string) {
+  const source = caches.holders.find(({ resource }) => resource.kind === holder.kind);
+  if (!source || !holder.name || !holder.namespace) {
+    return yield* new Transient({
+      message: `holder: ${holder.kind} "${holder.namespace}/${holder.name}" cannot hold a permit`,
+    });
+  }
+  const live = yield* kube.get(source.resource, holder);
+  if (live) source.cache.put(keepHolder(live));
+  const claim = live?.metadata.uid === holder.uid ? live.status?.permits?.find((each) => each.id === id) : undefined;
+  return claim && ({ ...claim, holder } satisfies Claim);
+});
+
+/** Call only once a live read has shown the holder finished, so that the health read here comes after that. */
+const end = Effect.fnUntraced(function* (desk: Desk, request: PermitRequest) {
+  const key = permitKey(request);
+  const isIt = (each: PermitRequest) => permitKey(each) === key;
+  const existing =
+    desk.ledger.cached().find(isIt) ?? (yield* desk.ledger.update((grants) => [grants.find(isIt), grants]));
+  if (!existing) return RELEASED;
+  const workloads = yield* liveViews(desk, grantParty(existing));
+  return yield* desk.ledger.update((grants) => finish(grants, key, workloads));
+});
+
+/** Ends a permit if its holder is finished or gone and its members are healthy. Undefined: the holder is still at work. */
+export const settle = Effect.fnUntraced(function* (desk: Desk, request: PermitRequest) {
+  const claim = yield* liveClaim(desk, request.holder, request.id);
+  return claim && claim.state !== "Finished" ? undefined : yield* end(desk, request);
+});
+
+/** Answers a holder's question about one claim, and grants it if its turn has come. */
+export const answer = Effect.fnUntraced(function* (desk: Desk, request: PermitRequest) {
+  const claim = yield* liveClaim(desk, request.holder, request.id);
+  if (!claim || claim.state === "Finished") return yield* end(desk, request);
+
+  const before = survey(desk.caches, desk.ledger.cached());
+  const party = before.parties.find(({ key }) => key === permitKey(claim)) ?? claimParty(claim);
+  const likely = before.verdict(party);
+  // A wait for another permit needs no proof: the holder is woken when that one changes.
+  if (likely.reason === "InLine" || likely.reason === "PermitHeld") return likely;
+
+  const workloads = yield* liveViews(desk, party);
+  const [verdict, isNew] = yield* desk.ledger.update((grants) => {
+    const { claims, isHopeless } = survey(desk.caches, grants);
+    const [given, next] = grant(grants, { claim, workloads, claims, isHopeless });
+    return [[given, next !== grants] as [PermitAnswer, boolean], next];
+  });
+  if (isNew) yield* countGrant({ kind: claim.holder.kind });
+  return verdict;
+});

@@ -1,0 +1,46 @@
+import type { PermitAnswer } from "@windlass/api/permit";
+import { covered, judge, judgeEnd, RELEASED, type WorkloadView } from "./judge.ts";
+import { type Claim, claimParty, type Grant, grantParty, partiesOf, type Party, permitKey } from "./party.ts";
+
+/** An answer, and the ledger that goes with it: the very same list when nothing is to be written. */
+export type Entry = readonly [PermitAnswer, ReadonlyArray<Grant>];
+
+export interface Request {
+  readonly claim: Claim;
+  /** The workloads that the claim touches. */
+  readonly workloads: ReadonlyArray<WorkloadView>;
+  /** Every holder's claims. */
+  readonly claims: ReadonlyArray<Claim>;
+  readonly isHopeless: (party: Party) => boolean;
+}
+
+/** Answers a claim that is Requested or Held. Asked again, it checks that the grant still fits and adds no second one. */
+export const grant = (grants: ReadonlyArray<Grant>, { claim, workloads, claims, isHopeless }: Request): Entry => {
+  const existing = grants.find((each) => permitKey(each) === permitKey(claim));
+  if (existing?.finished) return [RELEASED, grants];
+  const party = existing ? grantParty(existing) : claimParty(claim);
+  const answer = judge(party, workloads, partiesOf(grants, claims), isHopeless);
+  if (existing || answer.state !== "Granted") return [answer, grants];
+
+  const members = [
+    ...new Set([...party.members, ...workloads.flatMap((each) => covered(party, each).map(({ key }) => key))]),
+  ];
+  // The new grant takes over from a finished one that nobody waits on, so that failed mends do not pile up.
+  const isAwaited = (old: Grant) => claims.some((each) => permitKey(each) === permitKey(old));
+  const kept = grants.filter(
+    (old) => !(old.finished && !isAwaited(old) && old.members.every((key) => members.includes(key))),
+  );
+  return [answer, [...kept, { holder: claim.holder, id: claim.id, ...(claim.node && { node: claim.node }), members }]];
+};
+
+/** For a permit whose holder is finished or gone: ends it if its members are healthy, and else marks it as finished. */
+export const finish = (grants: ReadonlyArray<Grant>, key: string, workloads: ReadonlyArray<WorkloadView>): Entry => {
+  const existing = grants.find((each) => permitKey(each) === key);
+  if (!existing) return [RELEASED, grants];
+  const answer = judgeEnd(grantParty(existing), workloads);
+  if (answer.state === "Released") return [answer, grants.filter((each) => each !== existing)];
+  return [
+    answer,
+    existing.finished ? grants : grants.map((each) => (each === existing ? { ...each, finished: true } : each)),
+  ];
+};

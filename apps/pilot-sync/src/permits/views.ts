@@ -1,0 +1,129 @@
+import type { Evidence } from "@windlass/drivers/driver";
+import { Datacenters, datacenterOwner, statefulSetName, workloadOf } from "@windlass/drivers/workload";
+import { type Pod, Pods, type StatefulSet, StatefulSets } from "@windlass/kube/builtin";
+import type { KubeClient } from "@windlass/kube/client";
+import { controllerOf } from "@windlass/kube/resource";
+import { formatSelector } from "@windlass/kube/selector";
+import * as Effect from "effect/Effect";
+import type { Caches } from "../caches.ts";
+import { describeWorkload, type Member, membersOf, type Workload, workloadKey } from "../enrolment.ts";
+import type { EvidenceBook } from "../evidence.ts";
+import { healthOrDriver, unknown } from "../health.ts";
+import type { MemberView, WorkloadView } from "./judge.ts";
+import type { Party } from "./party.ts";
+
+const READS_AT_ONCE = 8;
+
+const memberView = ({ key, pod }: Member, { health, message }: Pick<Evidence, "health" | "message">): MemberView => ({
+  key,
+  node: pod?.spec?.nodeName,
+  health,
+  message,
+});
+
+const workloadView = (
+  { namespace, name, enrolment, budget }: Workload,
+  members: ReadonlyArray<MemberView>,
+): WorkloadView => ({
+  key: `${namespace}/${name}`,
+  enrolled: enrolment !== undefined,
+  budget,
+  members,
+});
+
+/** The keys of the StatefulSets that a permit may touch, given the pods on its node. */
+const setKeys = (party: Party, podsOnNode: ReadonlyArray<Pod>): Set<string> =>
+  new Set([
+    ...party.members.values().map(statefulSetName),
+    ...podsOnNode.flatMap((pod) => {
+      const owner = controllerOf(pod);
+      return owner?.kind === StatefulSets.kind ? [`${pod.metadata.namespace}/${owner.name}`] : [];
+    }),
+  ]);
+
+const onePerWorkload = (sets: ReadonlyArray<StatefulSet | undefined>): Array<StatefulSet> => [
+  ...new Map(sets.flatMap((set) => (set ? [[workloadKey(set), set] as const] : []))).values(),
+];
+
+/** Gives the workloads of a permit from the caches and the Pilots. Use one for a single look, as it remembers. */
+export const cachedViews = (caches: Caches): ((party: Party) => Array<WorkloadView>) => {
+  const views = new Map<Workload, WorkloadView>();
+  const recorded = (workload: Workload, { key, pod }: Member): Pick<Evidence, "health" | "message"> => {
+    const found = healthOrDriver(workload, pod);
+    if (!("ask" in found)) return found;
+    const { podUid, health, message = "" } = caches.pilots.get(key)?.status ?? {};
+    return health && podUid === found.pod.metadata.uid
+      ? { health, message }
+      : unknown("NoEvidence", "it has not been heard from yet");
+  };
+  return (party) => {
+    const keys = setKeys(party, party.node ? caches.pods.byIndex("node", party.node) : []);
+    return onePerWorkload([...keys].map((key) => caches.statefulSets.get(key))).map((set) => {
+      const workload = caches.workloadOf(set);
+      const view =
+        views.get(workload) ??
+        workloadView(
+          workload,
+          caches.membersOf(workload).map((member) => memberView(member, recorded(workload, member))),
+        );
+      views.set(workload, view);
+      return view;
+    });
+  };
+};
+
+export interface LiveSources {
+  readonly kube: KubeClient;
+  readonly evidence: EvidenceBook;
+  readonly namespaces: ReadonlyArray<string>;
+}
+
+const liveView = Effect.fnUntraced(function* ({ kube, evidence }: LiveSources, set: StatefulSet) {
+  const { namespace } = set.metadata;
+  const siblings = workloadOf(set).startsWith("statefulset/") ? [] : yield* kube.list(StatefulSets, { namespace });
+  const sets = [
+    set,
+    ...siblings.filter((other) => workloadOf(other) === workloadOf(set) && other.metadata.uid !== set.metadata.uid),
+  ] as const;
+  const owners = new Set(sets.flatMap((each) => datacenterOwner(each)?.name ?? []));
+  const datacenters = yield* Effect.forEach(owners, (name) => kube.get(Datacenters, { namespace, name }));
+  const workload = describeWorkload(
+    sets,
+    datacenters.filter((datacenter) => datacenter !== undefined),
+  );
+  const pods = yield* Effect.forEach(
+    sets,
+    (each) => kube.list(Pods, { namespace, labelSelector: formatSelector(each.spec?.selector ?? {}) }),
+    { concurrency: READS_AT_ONCE },
+  );
+  const members = yield* Effect.forEach(
+    membersOf(workload, (each) => pods[sets.indexOf(each)] ?? []),
+    (member) => {
+      const found = healthOrDriver(workload, member.pod);
+      return Effect.map("ask" in found ? evidence.fresh(found.ask, found.pod) : Effect.succeed(found), (seen) =>
+        memberView(member, seen),
+      );
+    },
+    { concurrency: "unbounded" },
+  );
+  return workloadView(workload, members);
+});
+
+/** The workloads of a permit from live reads and fresh probes. Every grant, and every end of one, rests on this. */
+export const liveViews = Effect.fnUntraced(function* (sources: LiveSources, party: Party) {
+  const { kube, namespaces } = sources;
+  const scopes = !party.node ? [] : namespaces.length > 0 ? namespaces : [undefined];
+  const fieldSelector = `spec.nodeName=${party.node?.replaceAll(/[\\,=]/g, "\\$&")}`;
+  const onNode = yield* Effect.forEach(scopes, (namespace) =>
+    kube.list(Pods, { namespace, fieldSelector, metadataOnly: true }),
+  );
+  const sets = yield* Effect.forEach(
+    setKeys(party, onNode.flat()),
+    (key) => {
+      const [namespace = "", name = ""] = key.split("/");
+      return kube.get(StatefulSets, { namespace, name });
+    },
+    { concurrency: READS_AT_ONCE },
+  );
+  return yield* Effect.forEach(onePerWorkload(sets), (set) => liveView(sources, set), { concurrency: READS_AT_ONCE });
+});

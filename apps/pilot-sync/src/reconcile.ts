@@ -1,0 +1,97 @@
+import { type Pilot, PilotKind, type PilotStatus } from "@windlass/api/pilot";
+import type { Controller } from "@windlass/controller/controller";
+import { awaitChange, lookAgain, lookAgainAt } from "@windlass/controller/outcome";
+import { isPodOf, rackOf, statefulSetName } from "@windlass/drivers/workload";
+import { type Pod, Pods, type StatefulSet, StatefulSets } from "@windlass/kube/builtin";
+import type { KubeClient } from "@windlass/kube/client";
+import { keyOf } from "@windlass/kube/resource";
+import * as Clock from "effect/Clock";
+import * as Effect from "effect/Effect";
+import type { Caches } from "./caches.ts";
+import { isManaged, isPilotOf } from "./enrol.ts";
+import { isWanted, type Workload } from "./enrolment.ts";
+import type { EvidenceBook, Reading } from "./evidence.ts";
+import { anchorOf, recordSize } from "./growth.ts";
+import { healthOrDriver, unknown } from "./health.ts";
+import { type RecordSettings, recordPilot, type Sighting } from "./record.ts";
+
+export interface PilotService {
+  readonly kube: KubeClient;
+  readonly caches: Caches;
+  readonly evidence: EvidenceBook;
+  readonly permitOf: (member: string) => Sighting["permit"];
+  readonly settings: RecordSettings;
+}
+
+const CACHE_LAG_MS = 1_000;
+
+/** The Pilot's own StatefulSet and pod, out of those that have the right names. */
+const identify = (pilot: Pilot, namedSet: StatefulSet | undefined, namedPod: Pod | undefined) => {
+  const set = namedSet && isPilotOf(pilot, namedSet) ? namedSet : undefined;
+  const isOwn = namedPod && (namedPod.metadata.uid === pilot.status?.podUid || (set && isPodOf(namedPod, set)));
+  return { set, pod: isOwn ? namedPod : undefined, wanted: set !== undefined && isWanted(set, pilot.metadata.name) };
+};
+
+const readingOf = ({ evidence }: PilotService, workload: Workload | undefined, pod: Pod | undefined): Reading => {
+  if (!workload?.enrolment)
+    return { evidence: unknown("NotEnrolled", "its workload is gone or no longer enrolled"), ageMs: 0 };
+  const found = healthOrDriver(workload, pod);
+  return "ask" in found ? evidence.read(found.ask, found.pod) : { evidence: found, ageMs: 0 };
+};
+
+const volumeClaimsOf = ({ claims }: Caches, pod: Pod | undefined): PilotStatus["volumeClaims"] => {
+  const found = pod?.spec?.volumes?.flatMap(({ persistentVolumeClaim }) => {
+    const claim = claims.get({ namespace: pod.metadata.namespace, name: persistentVolumeClaim?.claimName ?? "" });
+    return claim ? [{ name: claim.metadata.name, uid: claim.metadata.uid }] : [];
+  });
+  return found?.length ? found : undefined;
+};
+
+const healthyMembers = (caches: Caches, workload: Workload, own: Pilot): number =>
+  caches.membersOf(workload).filter(({ key, name, pod, wanted }) => {
+    const status = name === own.metadata.name ? own.status : caches.pilots.get(key)?.status;
+    return wanted && status?.health === "Healthy" && status.podUid === pod?.metadata.uid;
+  }).length;
+
+export const reconcile = Effect.fnUntraced(function* (
+  service: PilotService,
+  pilot: Pilot,
+  controller: Controller<PilotStatus>,
+) {
+  const { kube, caches, evidence, settings } = service;
+  const { metadata } = pilot;
+  const { set, pod, wanted } = identify(pilot, caches.setFor(metadata), caches.pods.get(metadata));
+  if (!set && !(isManaged(pilot) && pilot.status?.workload)) return awaitChange;
+
+  const now = yield* Clock.currentTimeMillis;
+  const workload = set && caches.workloadOf(set);
+  const reading = readingOf(service, workload, pod);
+  const sighting: Sighting = {
+    place: workload && { workload: workload.name, driver: workload.enrolment?.name, rack: rackOf(set, pod) },
+    wanted,
+    pod,
+    volumeClaims: volumeClaimsOf(caches, pod),
+    evidence: reading.evidence,
+    evidenceAt: now - reading.ageMs,
+    silenceMs: evidence.silenceMs(metadata),
+    permit: service.permitOf(keyOf(metadata)),
+    now,
+  };
+  let decision = recordPilot(pilot, sighting, settings);
+  if (workload?.enrolment && anchorOf(workload) === metadata.name) {
+    const own = { ...pilot, status: decision.status };
+    decision = recordSize(decision, workload, () => healthyMembers(caches, workload, own), now);
+  } else if (workload) decision = { ...decision, status: { ...decision.status, size: undefined } };
+
+  if (decision.status.state === "Retired") {
+    const liveSet = yield* kube.get(StatefulSets, {
+      namespace: metadata.namespace,
+      name: statefulSetName(metadata.name),
+    });
+    const live = identify(pilot, liveSet, yield* kube.get(Pods, metadata));
+    if (live.pod || live.wanted) return lookAgain(CACHE_LAG_MS);
+  }
+  const saved = yield* controller.save(pilot, decision.status, decision.transitions);
+  if (saved.status.state === "Retired" && controller.isPublished(saved)) yield* kube.delete(PilotKind, saved.metadata);
+  return lookAgainAt([...decision.due, reading.nextInMs === undefined ? undefined : now + reading.nextInMs], now);
+});
