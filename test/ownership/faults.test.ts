@@ -60,7 +60,7 @@ describe.concurrent("while the collector runs", () => {
     expect((await reaches(link, "Collected")).status).toMatchObject({ deleted: 0, kept: [{ reason: "OtherOwner" }] });
     const { uid, resourceVersion } = dependent.metadata;
     expect(JSON.parse(rule.caught[0].body).preconditions).toEqual({ uid, resourceVersion });
-    await expect.poll(() => rule.caught[0].status).toBe(409);
+    expect(await waitFor("the answer", () => rule.caught[0].status)).toBe(409);
     expect(await lives(dependent)).toBe(true);
   });
 
@@ -163,8 +163,42 @@ describe("after a restart", () => {
   });
 });
 
+describe("beside other failures", () => {
+  it("two replicas share the links, and the survivor of a crash collects them all", async () => {
+    const { api, make, bind, reaches } = await startScene(cluster);
+    const first = cluster.services[COLLECTOR];
+    await start();
+    const names = Array.from({ length: 24 }, (_, index) => `part-${index}`);
+    const [owner] = await Promise.all(["owner", ...names].map((name) => make("ConfigMap", name)));
+    const links = await Promise.all(names.map((name) => bind({ dependents: [named("ConfigMap", name)] }, name)));
+    await expect
+      .poll(() => cluster.metric(COLLECTOR, "windlass_ownership_links", { phase: "Bound" }))
+      .toBeGreaterThan(0);
+    await first.stop("SIGKILL");
+    await api.delete(owner);
+    for (const link of links) expect((await reaches(link, "Collected")).status.deleted).toBe(1);
+  });
+
+  it("without NATS it collects and lets go of its finalizer, and its events catch up", async () => {
+    const { api, pair, eventsUpTo } = await startScene(cluster);
+    const { owner, dependent, link } = await pair();
+    await cluster.lab.nats.stop();
+    await api.delete(owner);
+    await until(api, link, ({ metadata, status }) => status.phase === "Collected" && !metadata.finalizers);
+    expect(await api.find(dependent)).toBeUndefined();
+    await cluster.lab.nats.start();
+    expect((await eventsUpTo(link, "collected")).map(({ event }) => event)).toEqual([
+      "bound",
+      "collecting",
+      "dependents-deleted",
+      "collected",
+    ]);
+  });
+});
+
 it("touched users' objects only as their ServiceAccounts, and watched only metadata", () => {
-  const theirs = proxy.requests.filter(({ path }) => !/\/(ownerships|leases|events)(\/|$)/.test(path));
+  const own = /\/(ownerships|leases|events)(\/|$)|^\/api\/v1\/namespaces\/[^/]+$/;
+  const theirs = proxy.requests.filter(({ path }) => !own.test(path));
   expect(new Set(theirs.map(({ headers }) => headers["impersonate-user"]?.split(":").at(-1)))).toEqual(
     new Set(["cleaner"]),
   );

@@ -138,7 +138,7 @@ describe.concurrent("the guards", () => {
     expect(await lives(spare)).toBe(false);
   });
 
-  it("hold a volume claim while pilot-sync is silent, and while its member is wanted", async () => {
+  it("hold a volume claim while pilot-sync is silent, or says that it holds live data", async () => {
     const { api, namespace, make, bind, reaches, lives } = await startScene(cluster);
     const [owner, spare, data] = await Promise.all([
       make("ConfigMap", "owner"),
@@ -162,7 +162,11 @@ describe.concurrent("the guards", () => {
     await reaches(link, "Held", "LiveData");
     await untilGone(api, spare);
     expect(await lives(data)).toBe(true);
+
+    // The real pilot-sync knows of no such member.
     answers.unsubscribe();
+    await cluster.start("pilot-sync");
+    await untilGone(api, data);
   });
 
   it("hold everything over maxDeletions until that very collection is approved", async () => {

@@ -199,6 +199,14 @@ describe.concurrent("deleting an Ownership", () => {
     expect(await api.find(dependent)).toBeUndefined();
   });
 
+  it("does not hold up a namespace that takes the dependents, and the account's rights, with it", async () => {
+    const { api, namespace, pair, eventsUpTo } = await startScene(cluster);
+    const { link } = await pair({ gracePeriod: "1h" });
+    await api.delete(objectAt("Namespace", undefined, namespace));
+    await untilGone(api, link);
+    expect(await eventsUpTo(link, "released")).toContainEqual(expect.objectContaining({ reason: "NamespaceDeleted" }));
+  });
+
   it("says why the finalizer waits, and lets go by the command that it names", async () => {
     const { api, pair, reaches, lives } = await startScene(cluster);
     const { owner, dependent, link } = await pair({ maxDeletions: 0 });
@@ -355,13 +363,15 @@ describe.concurrent("across two clusters", () => {
   });
 
   it("collects what it can reach while one cluster is cut off, and the rest later, its kubeconfig last", async () => {
-    const { api, namespace, make, bind, reaches, lives } = await startWideScene();
+    const { api, namespace, make, bind, reaches, lives, annotate } = await startWideScene();
     const [owner, near] = await Promise.all([make("ConfigMap", "owner"), make("ConfigMap", "near")]);
     const far = await east.api.create(objectAt("ConfigMap", namespace, "far"));
     const link = await bind({
       dependents: [named("Secret", "east"), named("ConfigMap", "near"), named("ConfigMap", "far", inEast)],
     });
     const secret = await api.patch(objectAt("Secret", namespace, "east"), { data: { kubeconfig: null } });
+    await annotate(link, "note", "look again");
+    await until(api, link, (now) => reasonOf(now, "DependentsLinked") === "KubeconfigMissing");
     await api.delete(owner);
     const held = await reaches(link, "Held", "KubeconfigMissing");
     expect(held.status).toMatchObject({ total: 3, deleted: 1, held: 2 });

@@ -89,12 +89,12 @@ export const startScene = async (cluster, rules = EVERYTHING) => {
     declare,
     bind,
     /** The default owner and dependent, and a bound Ownership. */
-    async pair(spec) {
+    pair: async (spec) => {
       const [owner, dependent] = await Promise.all([make("ConfigMap", "owner"), make("ConfigMap", "dependent")]);
       return { owner, dependent, link: await bind(spec) };
     },
     /** Whether this very object is there, and not on its way out. */
-    async lives(object) {
+    lives: async (object) => {
       const now = await api.find(object);
       return now?.metadata.uid === object.metadata.uid && !now.metadata.deletionTimestamp;
     },

@@ -1,5 +1,6 @@
 import { isConflict, type KubeError } from "@windlass/kube/error";
 import type { KubeClient } from "@windlass/kube/client";
+import type { Meta } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
 import type { Reparenting } from "./adoption.ts";
 import { toProblem } from "./cluster.ts";
@@ -10,6 +11,10 @@ import type { Dependent, Problem } from "./observation.ts";
 
 /** Between two batches, the owner and the Ownership are looked at again. */
 const BATCH_SIZE = 500;
+
+/** As for the native collector, a finalizer that the dependent carries says what becomes of its own dependents. */
+const propagationFor = ({ finalizers = [] }: Meta) =>
+  finalizers.includes("orphan") ? "Orphan" : finalizers.includes("foregroundDeletion") ? "Foreground" : "Background";
 
 /** Makes one guarded change. It is "Stale" when the object is no longer as it was read. */
 const change = (
@@ -40,7 +45,9 @@ export const deleteDependents = Effect.fnUntraced(function* (
     // A second delete could turn someone's orphaning delete into a cascading one.
     const result = meta.deletionTimestamp
       ? "Done"
-      : yield* change(reach, dependent, (kube) => kube.delete(resource, meta));
+      : yield* change(reach, dependent, (kube) =>
+          kube.delete(resource, meta, { propagationPolicy: propagationFor(meta) }),
+        );
     if (result === "Stale") return;
     outcomes.set(id, result === "Done" ? "Deleted" : { reason: "DeleteFailed", message: result.message });
     if (result === "Done") yield* Effect.logInfo(`deleted ${describeDependent(dependent)} (${meta.uid})`);

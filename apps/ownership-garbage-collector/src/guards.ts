@@ -17,7 +17,7 @@ export interface Verdict {
 
 interface Case {
   readonly ownership: Ownership;
-  readonly ownerUids: ReadonlyArray<string>;
+  readonly status: OwnershipStatus;
   readonly view: GuardView;
 }
 
@@ -31,8 +31,8 @@ const markedToKeep: Guard = ({ meta }) => {
   return mark ? keep("MarkedToKeep", `it is marked ${mark}`) : undefined;
 };
 
-const ownedNatively: Guard = ({ meta }, { ownerUids }) => {
-  const other = meta.ownerReferences?.find(({ uid }) => !ownerUids.includes(uid));
+const ownedNatively: Guard = ({ meta }, { status }) => {
+  const other = meta.ownerReferences?.find(({ uid }) => uid !== status.owner?.uid);
   return other && keep("OtherOwner", `it goes with its other owner, ${other.kind} ${other.name}`);
 };
 
@@ -106,34 +106,26 @@ const kubeconfigsLast = (ownership: Ownership, verdicts: ReadonlyArray<Verdict>,
   );
 };
 
-const caseOf = (ownership: Ownership, status: OwnershipStatus, view: GuardView): Case => ({
-  ownership,
-  ownerUids: [status.owner?.uid, status.fallbackOwner?.uid].filter((uid) => uid !== undefined),
-  view,
-});
-
-/** Says of each dependent whether it goes now. A workload that is on its way out holds what it uses until it is gone. */
-export const judge = (
+type Judgement = (
   ownership: Ownership,
   status: OwnershipStatus,
   dependents: ReadonlyArray<Dependent>,
   view: GuardView,
-): ReadonlyArray<Verdict> => {
-  const context = caseOf(ownership, status, view);
+) => ReadonlyArray<Verdict>;
+
+/** Says of each dependent whether it goes now. A workload that is on its way out holds what it uses until it is gone. */
+export const judge: Judgement = (ownership, status, dependents, view) => {
+  const context = { ownership, status, view };
   const verdicts = dependents.map((dependent) => verdictOn(dependent, context));
   return kubeconfigsLast(ownership, verdicts, (status.linked?.length ?? 0) - dependents.length);
 };
 
 /** Says of each dependent whether it would go in the end, once the owner and the workloads that go with it are gone. */
-export const foresee = (
-  ownership: Ownership,
-  status: OwnershipStatus,
-  dependents: ReadonlyArray<Dependent>,
-  view: GuardView,
-): ReadonlyArray<Verdict> => {
-  const context = caseOf(ownership, status, view);
+export const foresee: Judgement = (ownership, status, dependents, view) => {
+  const context = { ownership, status, view };
   const going = dependents.filter((dependent) => !verdictOn(dependent, context).objection);
-  const uids = new Set([...context.ownerUids, ...going.map(({ meta }) => meta.uid)]);
+  const owners = [status.owner?.uid, status.fallbackOwner?.uid].filter((uid) => uid !== undefined);
+  const uids = new Set([...owners, ...going.map(({ meta }) => meta.uid)]);
   const workloads = new Map(
     view.workloads.entries().map(([place, all]) => [place, isProblem(all) ? all : survivors(all, uids)] as const),
   );

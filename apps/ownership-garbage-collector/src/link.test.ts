@@ -98,6 +98,10 @@ describe("a deleted Ownership", () => {
     ]);
   });
 
+  it("is let go at once when it is a dry run", () => {
+    expect(pass(deleted(bound({ dryRun: true })), { owner: UNKNOWN }).release?.reason).toBe("OwnershipDeleted");
+  });
+
   it("does not wait for its own namespace", () => {
     const link = deleted(bound({ owner: ref("home", "Namespace") }));
     expect(pass(link, { owner: present("owner", { deletionTimestamp: "t" }) }).status.phase).toBe("GracePeriod");

@@ -33,7 +33,7 @@ export const RELEASE_REQUESTED: Problem = { reason: "ReleaseRequested", message:
 export const decideRelease = (ownership: Ownership, from: OwnershipStatus, why: Problem, now: number): Decision => {
   const released = (from.released ?? 0) + (from.linked?.length ?? 0);
   const cleared = { held: undefined, holds: undefined, approval: undefined, wouldDelete: undefined };
-  const words = { reason: why.reason, message: `${why.message}; the dependents stay` };
+  const words = { reason: why.reason, message: `${why.message}; the dependents are let go` };
   const ended = { ...from, ...cleared, released, linked: undefined, named: undefined };
   const status = withPhase(ownership, ended, "Released", words, now);
   return { status, transitions: [{ event: "released", ...progressOf(status), ...words }] };
@@ -105,6 +105,17 @@ const courseOf = (ownership: Ownership, standing: Standing, goneAt: number, now:
   return { phase, words: { reason: "Releasing", message: waiting }, wakeAt: releaseAt };
 };
 
+/** A reason to let go that holds wherever the owner stands. */
+const releaseOf = (ownership: Ownership, view: LinkView): Problem | undefined => {
+  if (isReleaseRequested(ownership)) return RELEASE_REQUESTED;
+  if (!ownership.metadata.deletionTimestamp) return undefined;
+  if (view.orphaning) return { reason: "Orphaned", message: "the Ownership was deleted with --cascade=orphan" };
+  // The account's rights go with the namespace, so to wait for them would hold up the namespace for nothing.
+  if (view.swept)
+    return { reason: "NamespaceDeleted", message: "the namespace is being deleted with all that is linked" };
+  return ownership.spec.dryRun ? { reason: "OwnershipDeleted", message: "the dry run was deleted" } : undefined;
+};
+
 const EVENTS: Readonly<Partial<Record<OwnershipPhase, string>>> = {
   Waiting: "waiting",
   Bound: "bound",
@@ -157,8 +168,7 @@ export const decideLink = (ownership: Ownership, view: LinkView, now: number, re
     named: binding.named,
   };
 
-  const orphaning = { reason: "Orphaned", message: "the Ownership was deleted with --cascade=orphan" };
-  const release = isReleaseRequested(ownership) ? RELEASE_REQUESTED : view.orphaning ? orphaning : course.release;
+  const release = releaseOf(ownership, view) ?? course.release;
   const decided = { binding, standing, release, wakeAt: course.wakeAt };
   // From here on, the guards say whether the phase is Collecting or Held.
   if (course.phase === "Collecting" && isDue(before.phase)) return { ...decided, status: facts, transitions: [] };

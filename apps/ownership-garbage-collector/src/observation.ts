@@ -42,6 +42,8 @@ export interface LinkView {
   readonly clusters: ReadonlyMap<string, string>;
   /** The Ownership itself is being deleted with `--cascade=orphan`. */
   readonly orphaning: boolean;
+  /** The Ownership's namespace is being deleted, and every dependent is in it. */
+  readonly swept: boolean;
 }
 
 /** What the guards need, read only when something may be deleted. Whatever is missing here is unknown. */

@@ -103,7 +103,7 @@ export const observeOwners = Effect.fnUntraced(function* (
 export const observeLink = Effect.fnUntraced(function* (
   observer: Observer,
   ownership: Ownership,
-): Effect.fn.Return<Omit<LinkView, "orphaning">> {
+): Effect.fn.Return<Omit<LinkView, "orphaning" | "swept">> {
   // Entries may overlap, so the bound on memory is looser than the bound on dependents.
   const budget = { left: 2 * MAX_DEPENDENTS };
   const observeEntry = Effect.fnUntraced(function* (entry: DependentRef) {

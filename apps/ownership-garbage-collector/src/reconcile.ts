@@ -2,6 +2,7 @@ import { type Ownership, OWNERSHIP_FINALIZER, OwnershipKind, type OwnershipStatu
 import type { BusConnection } from "@windlass/bus/bus";
 import type { Controller } from "@windlass/controller/controller";
 import { awaitChange, lookAgain, lookAgainAt, Terminal, Transient } from "@windlass/controller/outcome";
+import { Namespaces } from "@windlass/kube/builtin";
 import type { KubeClient } from "@windlass/kube/client";
 import type { KubeError } from "@windlass/kube/error";
 import * as Clock from "effect/Clock";
@@ -16,7 +17,7 @@ import { type Decision, decideLink, decideRelease, isReleaseRequested, RELEASE_R
 import { countDecision } from "./metrics.ts";
 import type { LinkView, Problem } from "./observation.ts";
 import { observeUse } from "./observe-guards.ts";
-import { observeLink, type Observer, observeOwners } from "./observe-link.ts";
+import { locate, observeLink, type Observer, observeOwners } from "./observe-link.ts";
 import { isOrphaning, judgeOwners } from "./owner.ts";
 import { nextLook } from "./pace.ts";
 import { isDue, isFinal, withPhase } from "./phase.ts";
@@ -27,7 +28,7 @@ import { type Witnesses, witnessesOf } from "./witness.ts";
 
 export interface Collector {
   readonly settings: Settings;
-  /** The service's own identity. It is used for Ownerships, and for witnesses beside them, and nothing else. */
+  /** The service's own identity. It touches only Ownerships, the witnesses beside them, and their namespace. */
   readonly kube: KubeClient;
   readonly bus: BusConnection;
   readonly connections: Connections;
@@ -83,8 +84,20 @@ const observerOf = ({ reach, witnesses }: Pass, subscription: Subscription): Obs
     owner.uid && subscription.sawOrphaning(owner.uid) ? Effect.succeed(true) : witnesses.ownerOrphaned(location, owner),
 });
 
+const isSwept = Effect.fnUntraced(
+  function* ({ kube, reach }: Pass, { metadata, spec }: Ownership) {
+    if (!metadata.deletionTimestamp || spec.dependents.some(({ cluster }) => cluster)) return false;
+    const locations = yield* Effect.forEach(spec.dependents, (entry) => locate(reach, entry));
+    if (locations.some(({ namespace }) => namespace !== metadata.namespace)) return false;
+    const home = yield* kube.get(Namespaces, { name: metadata.namespace }, { metadataOnly: true });
+    return home?.metadata.deletionTimestamp !== undefined;
+  },
+  Effect.orElseSucceed(() => false),
+);
+
 /** Reads the link, and sees that whichever owner it will be bound to has a witness first. */
-const observe = Effect.fnUntraced(function* ({ witnesses }: Pass, observer: Observer, ownership: Ownership) {
+const observe = Effect.fnUntraced(function* (pass: Pass, observer: Observer, ownership: Ownership) {
+  const { witnesses } = pass;
   const { metadata, spec } = ownership;
   const seen = yield* observeLink(observer, ownership);
   const standIn = seen.owner.state === "Present" ? undefined : seen.fallbackOwner;
@@ -96,6 +109,7 @@ const observe = Effect.fnUntraced(function* ({ witnesses }: Pass, observer: Obse
     owner: yield* witnesses.attend(spec.owner, seen.owner),
     fallbackOwner: spec.fallbackOwner && standIn && (yield* witnesses.attend(spec.fallbackOwner, standIn)),
     orphaning,
+    swept: yield* isSwept(pass, ownership),
   } satisfies LinkView;
 });
 
@@ -136,14 +150,18 @@ const follow = Effect.fnUntraced(function* (pass: Pass, ownership: Ownership) {
   const adoption = release
     ? { changes: disown(ownership, binding.dependents), passedOver: [] }
     : planAdoption(ownership, view.owner, binding.dependents);
+  if (adoption.changes.length > 0) {
+    // A replica with an old view must not write back a reference that a release has taken away.
+    const live = yield* pass.kube.get(OwnershipKind, ownership.metadata, { metadataOnly: true });
+    if (live?.metadata.resourceVersion !== ownership.metadata.resourceVersion) return lookAgain(1_000);
+  }
   const failures = yield* reparent(reach, adoption.changes, settings.deleteConcurrency);
   let decision: Decision = { ...link, status: withAdoption(ownership, link.status, adoption, failures, now) };
 
   if (release) {
     // While a reference of ours may remain, Kubernetes would still delete the dependent with its owner.
-    const [obstacle] = isReleaseRequested(ownership)
-      ? []
-      : [...failures, ...(ownership.spec.adopt ? binding.unread : [])];
+    const [obstacle] =
+      isReleaseRequested(ownership) || view.swept ? [] : [...failures, ...(ownership.spec.adopt ? binding.unread : [])];
     if (!obstacle)
       return yield* Effect.as(
         record(pass, ownership, decideRelease(ownership, decision.status, release, now)),

@@ -48,7 +48,14 @@ export const ownership = (spec: Partial<OwnershipSpec> = {}, name = "link"): Own
 
 /** One pass at some seconds after NOW: its decision, and in `next` the Ownership as it is then recorded. */
 export const pass = (before: Ownership, view: Partial<LinkView>, seconds = 0) => {
-  const whole = { owner: present(), entries: [[dependent("a")]], clusters: new Map(), orphaning: false, ...view };
+  const whole = {
+    owner: present(),
+    entries: [[dependent("a")]],
+    clusters: new Map(),
+    orphaning: false,
+    swept: false,
+    ...view,
+  };
   const decision = decideLink(before, whole, NOW + seconds * 1000, 10_000);
   return { ...decision, next: { ...before, status: { ...decision.status, observedGeneration: 1 } } };
 };
