@@ -57,7 +57,7 @@ export const startStatefulSet = async (api, namespace, options = {}) => {
         metadata: { labels: { app: name, ...podLabels } },
         spec: {
           terminationGracePeriodSeconds: 1,
-          containers: [{ name: "main", image: "lab/busybox:1", command: ["sleep", "inf"], ...container }],
+          containers: [{ name: "main", image: "lab/busybox:1", ...container }],
           ...podSpec,
         },
       },

@@ -1,4 +1,3 @@
-// @effect-diagnostics unstableApiUsage:off
 import { Flag } from "effect/cli";
 
 /** A switch that is off unless it is given. */

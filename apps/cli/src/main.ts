@@ -1,4 +1,3 @@
-// @effect-diagnostics unstableApiUsage:off
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
 import * as NodeServices from "@effect/platform-node/NodeServices";
 import { Command } from "effect/cli";

@@ -103,8 +103,12 @@ export const makeRuns = Effect.fnUntraced(function* ({ caches, replica, wake, as
       recorded,
       explain,
       cleared: Effect.gen(function* () {
-        for (let why = yield* hold; why; why = yield* hold)
+        let why = yield* hold;
+        while (why) {
           yield* Effect.andThen(explain(why), Effect.sleep(HOLD_POLL_MS));
+          why = yield* hold;
+          yield* explain(why);
+        }
       }),
       record: (findings) =>
         Effect.suspend(() => {

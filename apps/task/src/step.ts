@@ -105,7 +105,7 @@ const whileRunning = (seen: StepInput): StepDecision => {
   if (run?.result) return attemptEnded(input, run.result);
   const isOurs = step.runner === replica;
   // A live runner decides for itself: it alone knows how the attempt stands.
-  if (!isOurs && input.runnerAlive) return { step, claim: input.claim, events: [], due: deadlineOf(step.since, input) };
+  if (!isOurs && (input.runnerAlive || !input.mayBegin)) return { step, claim: input.claim, events: [] };
 
   const resumable = policy.command.resumable || step.stage !== undefined;
   const deadline = deadlineOf(step.since, input);

@@ -31,12 +31,13 @@ const streamState = async (connection: NatsConnection) => {
   }
 };
 
-const parse = (text: string): WindlassEvent | undefined => {
+/** The event in a message, or none. */
+const parse = (text: string): Array<WindlassEvent> => {
   try {
     const event = JSON.parse(text) as WindlassEvent;
-    return typeof event.data.object.name === "string" ? event : undefined;
+    return typeof event.data.object.name === "string" ? [event] : [];
   } catch {
-    return undefined;
+    return [];
   }
 };
 
@@ -86,8 +87,7 @@ export const follow = async (
           if (isOver()) return;
           for await (const message of messages ?? []) {
             position = message.seq;
-            const event = parse(message.string());
-            if (event) yield event;
+            yield* parse(message.string());
           }
         } catch (error) {
           if (error instanceof Error && /permission/i.test(error.message)) throw error;

@@ -21,7 +21,6 @@ export const serveProbes = Effect.fnUntraced(function* (replica: ReplicaState, p
     }
     if (path !== "/metrics") return [404, "try /healthz, /readyz or /metrics\n"];
     yield* Effect.all([sampleProcess, ...replica.samplers], { discard: true });
-    // @effect-diagnostics-next-line unstableApiUsage:off
     return [200, yield* PrometheusMetrics.format()];
   });
 

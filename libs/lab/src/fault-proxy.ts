@@ -28,7 +28,7 @@ export type Fault =
   | { readonly type: "hold-reply" }
   | { readonly type: "delay"; readonly ms: number }
   /** The API server sees nothing. The answer is a Kubernetes Status, or else the plain `text`. */
-  | { readonly type: "fail"; readonly status: number; readonly text?: string }
+  | { readonly type: "fail"; readonly status: number; readonly text?: string; readonly retryAfterSeconds?: number }
   /** The API server acts, and the connection is cut in place of its reply. */
   | { readonly type: "lose-reply" };
 
@@ -68,7 +68,9 @@ const reasons: Record<number, string> = {
   429: "TooManyRequests",
 };
 
-function refuse(response: ServerResponse, code: number, text: string | undefined): void {
+function refuse(response: ServerResponse, fault: Extract<Fault, { type: "fail" }>): void {
+  const { status: code, text, retryAfterSeconds } = fault;
+  if (retryAfterSeconds !== undefined) response.setHeader("retry-after", retryAfterSeconds);
   const reason = reasons[code] ?? "InternalError";
   const status = { kind: "Status", apiVersion: "v1", status: "Failure", code, reason, message: `injected ${code}` };
   response.writeHead(code, { "content-type": text === undefined ? "application/json" : "text/plain" });
@@ -102,7 +104,10 @@ export async function startFaultProxy(lab: Lab, kubeconfig = lab.kubeconfig): Pr
     const rule = rules.values().find(({ caught, times, matches }) => caught.length < times && matches(request));
     rule?.caught.push(request);
     const fault = rule?.fault;
-    if (fault?.type === "fail") return refuse(response, (request.status = fault.status), fault.text);
+    if (fault?.type === "fail") {
+      request.status = fault.status;
+      return refuse(response, fault);
+    }
     if (fault?.type === "hold") await rule?.lifted.promise;
     if (fault?.type === "delay") await sleep(fault.ms);
 

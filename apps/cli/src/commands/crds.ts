@@ -1,4 +1,3 @@
-// @effect-diagnostics unstableApiUsage:off
 import { crdYaml } from "@windlass/api/crd";
 import { KINDS } from "@windlass/api/kinds";
 import { Command } from "effect/cli";

@@ -1,4 +1,3 @@
-// @effect-diagnostics unstableApiUsage:off
 import { Command } from "effect/cli";
 import { action } from "../action.ts";
 import { runDemo } from "../demo/demo.ts";

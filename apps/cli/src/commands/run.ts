@@ -1,4 +1,3 @@
-// @effect-diagnostics unstableApiUsage:off
 import { SERVICES } from "@windlass/api/names";
 import { Argument, Command } from "effect/cli";
 import { action } from "../action.ts";

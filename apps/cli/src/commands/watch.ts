@@ -1,4 +1,3 @@
-// @effect-diagnostics unstableApiUsage:off
 import { connect } from "@nats-io/transport-node";
 import { connectOptions } from "@windlass/bus/connect-options";
 import { follow } from "@windlass/client/follow";
