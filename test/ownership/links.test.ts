@@ -243,7 +243,7 @@ describe.concurrent("adopt", () => {
       named("PersistentVolumeClaim", "data"),
     ];
     const link = await bind({ adopt: true, allowKinds: ["PersistentVolumeClaim"], gracePeriod: "1h", dependents });
-    await until(api, link, (now) => /^4 left to the collector/.test(condition(now, "Adopted").message));
+    await until(api, link, (now) => condition(now, "Adopted").message.startsWith("4 left to the collector"));
     expect((await api.get(plain)).metadata.ownerReferences).toEqual([
       { ...named("ConfigMap", "owner"), uid: owner.metadata.uid, controller: true },
     ]);
