@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { writeVerbs } from "@windlass/lab/audit";
 import { describe, expect, it } from "vitest";
 import { useCluster } from "../support/cluster.ts";
@@ -173,8 +174,10 @@ describe.concurrent("Pilots", () => {
     await heartbeat({ ...beat, healthy: false, message: "compacting" });
     const heard = await untilPilot(api, namespace, "db-0", ({ reason }) => reason === "Heartbeat");
     expect(heard.status).toMatchObject({ health: "Unhealthy", message: "compacting", version: "1" });
-    await heartbeat(beat);
+    const documented = JSON.parse(/```json\n(.*?)```/s.exec(await readFile("docs/pilot.md", "utf8"))[1]);
+    await heartbeat({ ...documented, ...beat });
     const [pilot] = await untilHealthy(api, namespace, 1);
+    expect(pilot.status).toMatchObject({ version: documented.version, data: documented.data });
     await api.patch(set, { metadata: enrolled("heartbeat", { driver: "staleAfter: 1s" }) });
     await untilPilot(
       api,

@@ -6,6 +6,7 @@ import { describeOnRealNodes, useCluster } from "../support/cluster.ts";
 import { podRef, podUids, startStatefulSet } from "../support/objects.ts";
 import { createTask, restartJob, runTask, untilEnded, untilWaiting } from "../support/tasks.ts";
 
+const TASK = { apiVersion: "windlass.ops/v1alpha1", kind: "Task" };
 const execJob = (name, ...argv) => ({ name, command: "exec", args: { argv } });
 
 describeOnRealNodes("on real nodes", () => {
@@ -49,6 +50,29 @@ describeOnRealNodes("on real nodes", () => {
           message: expect.stringMatching(cause),
         });
       }
+    });
+
+    it("runs the examples of the manual", async ({ expect }) => {
+      const { api, lab } = cluster;
+      const namespace = await cluster.namespace();
+      await lab.kubectl(
+        "apply",
+        "-n",
+        namespace,
+        "-f",
+        "deploy/examples/workload.yaml",
+        "-f",
+        "deploy/examples/task.yaml",
+      );
+      const example = await untilEnded(api, { ...TASK, metadata: { namespace, name: "snapshot-and-bounce" } });
+      expect(example.status).toMatchObject({ phase: "Succeeded", succeeded: 2 });
+      expect(example.status.jobs[0].podStatuses["db-1"].output).toContain("saved");
+
+      await untilPilot(api, namespace, "db-0", ({ size }) => size === 2);
+      await lab.kubectl("scale", "-n", namespace, "statefulset/db", "--replicas=3");
+      await expect
+        .poll(() => lab.kubectl("get", "tasks", "-n", namespace))
+        .toMatch(/tidy-up-\w+ +Succeeded +tidy 3\/3/);
     });
 
     it("calls a pod's named port", async ({ expect }) => {
