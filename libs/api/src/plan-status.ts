@@ -1,0 +1,94 @@
+import * as Schema from "effect/Schema";
+import { Count, optional, required, Time } from "./fields.ts";
+import { permitsField } from "./permit.ts";
+import { commonStatus } from "./status.ts";
+
+/** A node's path, in order. A Plan leaves out the steps that it has no use for. */
+export const STEPS = [
+  "queue",
+  "pull",
+  "prepare",
+  "permit",
+  "cordon",
+  "drain",
+  "upgrade",
+  "node-ready",
+  "uncordon",
+  "label",
+  "members-healthy",
+] as const;
+export type Step = (typeof STEPS)[number];
+
+const onNode = {
+  node: required(Schema.String, "The node's name."),
+  uid: required(Schema.String, "The node's UID."),
+  hash: required(Schema.String, "The hash that the node was started on."),
+  attempt: required(Count, "Counts the tries at this hash from 1."),
+  step: required(Schema.Literals(STEPS), "The step reached."),
+  since: required(Time, "When it came to that."),
+  job: optional(Schema.String, "The name of the step's Job."),
+};
+
+export const NodeRun = Schema.Struct({
+  ...onNode,
+  id: required(Schema.String, "Tells this run on the node from every other."),
+  hostname: required(Schema.String, "The node's kubernetes.io/hostname label."),
+  version: required(Schema.String, "The version that the node was started on."),
+  template: optional(Schema.String, "A digest of the spec that the last Job was made from."),
+  exclusive: optional(Schema.Literals(["Node", "Cluster"]), "How far the run keeps other exclusive Plans away."),
+  skipped: optional(Schema.Boolean, "The node is at the version already, and is only labelled."),
+  jobUid: optional(Schema.String, "The UID of the step's Job, once it has been seen."),
+  bootId: optional(Schema.String, "The node's boot ID before the upgrade."),
+  upgradedAt: optional(Time, "When the upgrade Job was seen to be complete."),
+  reason: optional(Schema.String, "What the step waits for, as one CamelCase word."),
+  message: optional(Schema.String, "The same for people."),
+});
+export type NodeRun = typeof NodeRun.Type;
+
+export const NodeFailure = Schema.Struct({
+  ...onNode,
+  reason: required(Schema.String, "The cause, as one CamelCase word."),
+  message: required(Schema.String, "The cause, for people."),
+  template: required(Schema.String, "A digest of the spec that failed. An edit that changes it retries the node."),
+  keepsCordon: optional(Schema.Boolean, "The upgrade had begun, so the Plan's cordon stays."),
+  retrying: optional(Schema.Boolean, "Another try is due or under way."),
+});
+export type NodeFailure = typeof NodeFailure.Type;
+
+export const Rollout = Schema.Struct({
+  since: required(Time, "When the hash last changed. Exclusive Plans take turns in this order."),
+  turn: optional(
+    Schema.Literals(["InLine", "Idle", "Held"]),
+    "InLine: it has nodes to work on. Idle: it has none. Held: it may start none, and lets later Plans pass.",
+  ),
+  active: optional(Schema.Boolean, "A node has started, and the rollout has not ended since."),
+  upgraded: optional(Count, "The nodes that this rollout has upgraded."),
+  canaryEndedAt: optional(Time, "When the last canary node succeeded."),
+  canaryPassed: optional(Schema.Boolean, "The canary's wait is over, or it was approved."),
+});
+export type Rollout = typeof Rollout.Type;
+
+export const PlanStatus = Schema.Struct({
+  ...commonStatus,
+  phase: optional(
+    Schema.Literals(["Pending", "Waiting", "Running", "Suspended", "Succeeded", "Failed"]),
+    "Pending means that the Plan is not valid, or has no version.",
+  ),
+  latestVersion: optional(Schema.String, "The version to reach, with each + made a -."),
+  latestHash: optional(Schema.String, "What a finished node's plan.upgrade.cattle.io/<plan> label holds."),
+  resolvedVersion: optional(Schema.String, "The version as the spec or the channel wrote it."),
+  resolvedFrom: optional(Schema.String, "The channel that was last asked."),
+  applying: optional(Schema.Array(Schema.String), "The host names of the nodes in flight."),
+  total: optional(Count, "The selected nodes, without those that opted out."),
+  succeeded: optional(Count, "The nodes that are done."),
+  failed: optional(Count, "The nodes whose last try failed."),
+  pending: optional(Count, "The nodes that have yet to start."),
+  nodes: optional(Schema.Array(NodeRun), "The nodes in flight."),
+  failures: optional(Schema.Array(NodeFailure), "The failed nodes. One stays until it succeeds or is no longer due."),
+  rollout: optional(Rollout, "The rollout of the latest hash."),
+  scheduledSince: optional(Time, "The schedule's next tick is the first after this."),
+  lastScheduleTime: optional(Time, "When the schedule last began a run."),
+  lastRetry: optional(Schema.String, "The last value of the windlass.ops/retry annotation that was acted on."),
+  permits: permitsField,
+});
+export type PlanStatus = typeof PlanStatus.Type;
