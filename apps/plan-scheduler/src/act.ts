@@ -1,0 +1,85 @@
+import type { Plan } from "@windlass/api/plan";
+import { Jobs, Nodes, type Pod, Pods } from "@windlass/kube/builtin";
+import { isAbsent, isConflict, type KubeError } from "@windlass/kube/error";
+import { keyOf } from "@windlass/kube/resource";
+import * as Effect from "effect/Effect";
+import type { NodePatch } from "./cordon.ts";
+import { type JobView, viewJob } from "./job-progress.ts";
+import { type NodeView, viewNode } from "./node.ts";
+import { CALLS_AT_ONCE } from "./observe-steps.ts";
+import type { Decision } from "./rollout.ts";
+import { type Scheduler, stepKey } from "./scheduler.ts";
+import type { NodeAction } from "./steps.ts";
+import { type Cause, nameSome } from "./wait.ts";
+
+/** Patches the very version of a node that the patch was decided on. */
+export const patchNode = ({ kube, caches }: Pick<Scheduler, "kube" | "caches">, node: NodeView, patch: NodePatch) =>
+  Effect.map(kube.patch(Nodes, node.metadata, { ...patch }), (stored) => caches.nodes.refresh(viewNode(stored)));
+
+/** Gives the reason when the pod has to stay. */
+const removePod = ({ kube }: Scheduler, { spec }: Plan, pod: Pod): Effect.Effect<Array<string>> => {
+  const { gracePeriod = -1, disableEviction } = spec.drain ?? {};
+  const options = gracePeriod < 0 ? {} : { gracePeriodSeconds: gracePeriod };
+  const { namespace, name, uid } = pod.metadata;
+  const refused = (why: string) => [`pod ${keyOf(pod.metadata)} cannot be evicted: ${why}`];
+  const removal: Effect.Effect<Array<string>, KubeError> = disableEviction
+    ? Effect.as(kube.delete(Pods, { namespace, name, uid }, options), [])
+    : Effect.map(kube.evict(pod.metadata, options), (end) => (typeof end === "string" ? [] : refused(end.blocked)));
+  return Effect.catch(removal, (error) => Effect.succeed(isConflict(error) ? [] : refused(error.message)));
+};
+
+const perform = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan, action: NodeAction) {
+  switch (action.type) {
+    case "PatchNode":
+      return yield* Effect.as(patchNode(scheduler, action.node, action.patch), undefined);
+    case "CreateJob":
+      return yield* Effect.as(scheduler.kube.create(Jobs, action.job), undefined);
+    case "Evict": {
+      const remove = (pod: Pod) => removePod(scheduler, plan, pod);
+      const refusals = (yield* Effect.forEach(action.pods, remove, { concurrency: CALLS_AT_ONCE })).flat();
+      return refusals.length > 0 ? { reason: "DrainBlocked", message: nameSome(refusals, "; ", 2) } : undefined;
+    }
+  }
+});
+
+/**
+ * Takes each node's action, and remembers what went wrong for the next pass to show in status. Says whether there is
+ * news for that pass.
+ */
+export const act = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan, actions: Decision["actions"]) {
+  const memory = scheduler.memoryOf(plan);
+  const troubles = new Map<string, Cause>();
+  let hasNews = false;
+  const attempt = ({ run, action }: Decision["actions"][number]) =>
+    perform(scheduler, plan, action).pipe(
+      Effect.catch((error) => {
+        hasNews ||= isConflict(error);
+        return Effect.succeed(
+          isConflict(error) ? undefined : { reason: `${action.type}Failed`, message: error.message },
+        );
+      }),
+      Effect.map((trouble) => {
+        hasNews ||= trouble?.message !== memory.troubles.get(stepKey(run))?.message;
+        if (trouble) troubles.set(stepKey(run), trouble);
+      }),
+    );
+  yield* Effect.forEach(actions, attempt, { concurrency: CALLS_AT_ONCE, discard: true });
+  memory.troubles = troubles;
+  return hasNews;
+});
+
+/** Gives a finished Job its TTL, and deletes any other. Call it only for Jobs that no recorded run needs. */
+export const retireJobs = ({ kube, caches, settings }: Scheduler, jobs: ReadonlyArray<JobView>) => {
+  const retire = ({ metadata: { namespace, name, uid }, result, step }: JobView): Effect.Effect<unknown, KubeError> =>
+    result && step !== "pull"
+      ? kube.patch(Jobs, { namespace, name, uid }, { spec: { ttlSecondsAfterFinished: settings.ttlSeconds } }).pipe(
+          Effect.map((stored) => caches.jobs.refresh(viewJob(stored))),
+          Effect.catchIf(
+            (error) => isAbsent(error, name),
+            () => Effect.void,
+          ),
+        )
+      : kube.delete(Jobs, { namespace, name, uid });
+  const present = jobs.filter((job) => !job.metadata.deletionTimestamp);
+  return Effect.forEach(present, retire, { concurrency: CALLS_AT_ONCE, discard: true });
+};

@@ -1,0 +1,41 @@
+import { type Plan, PlanKind } from "@windlass/api/plan";
+import { watch } from "@windlass/controller/replica";
+import { Jobs, namespaced, Nodes, Pods, type Secret, Secrets } from "@windlass/kube/builtin";
+import { keepAll, keepMeta } from "@windlass/kube/cache";
+import type { KubeObject, Resource } from "@windlass/kube/resource";
+import * as Effect from "effect/Effect";
+import { secretHash } from "./hash.ts";
+import { viewJob, viewJobPod } from "./job-progress.ts";
+import { PLAN_UID_LABEL } from "./labels.ts";
+import { viewNode } from "./node.ts";
+
+/** Plans as the API server has validated them. The schema has no defaults, so they need no decoding to be read. */
+export const Plans: Resource<Plan> = PlanKind;
+
+const ServiceAccounts = namespaced("v1", "ServiceAccount", "serviceaccounts");
+
+/** Watches what the passes read. Only Plans and Nodes are watched outside the allowed namespaces. */
+export const makeCaches = Effect.fnUntraced(function* (namespaces: ReadonlyArray<string>) {
+  const ours = { namespaces, labelSelector: PLAN_UID_LABEL };
+  return {
+    plans: yield* watch(Plans, { keep: keepAll<Plan> }),
+    nodes: yield* watch(Nodes, { keep: viewNode, indexes: { cordonedBy: (node) => node.marks.map(({ uid }) => uid) } }),
+    jobs: yield* watch(Jobs, { ...ours, keep: viewJob, indexes: { open: (job) => (job.hasTtl ? [] : [job.planUid]) } }),
+    pods: yield* watch(Pods, {
+      ...ours,
+      keep: viewJobPod,
+      indexes: { job: (pod) => [pod.jobUid], running: (pod) => (pod.finished ? [] : [pod.planUid]) },
+    }),
+    secrets: yield* watch(Secrets, {
+      namespaces,
+      keep: (secret: Secret) => ({ metadata: keepMeta(secret.metadata), hash: secretHash(secret) }),
+    }),
+    accounts: yield* watch(ServiceAccounts, {
+      namespaces,
+      metadataOnly: true,
+      keep: ({ metadata }: KubeObject) => ({ metadata: keepMeta(metadata) }),
+    }),
+  };
+});
+
+export type Caches = Effect.Success<ReturnType<typeof makeCaches>>;

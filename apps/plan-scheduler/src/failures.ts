@@ -1,0 +1,69 @@
+import { parseDuration } from "@windlass/api/duration";
+import { type Plan, RETRY_ANNOTATION } from "@windlass/api/plan";
+import type { PlanSpec } from "@windlass/api/plan-spec";
+import { type NodeFailure, type NodeRun, STEPS } from "@windlass/api/plan-status";
+import { clip } from "@windlass/api/status";
+import type { Fleet } from "./fleet.ts";
+import { templateDigest } from "./hash.ts";
+import { type Cause, nameSome } from "./wait.ts";
+
+/** Keeps a status with the most runs and failures well under etcd's limit. */
+export const MAX_NODE_MESSAGE = 400;
+
+export const failureOf = (
+  spec: PlanSpec,
+  run: NodeRun,
+  cause: Cause,
+  earlier: NodeFailure | undefined,
+  now: number,
+): NodeFailure => {
+  const { node, uid, hash, attempt, step, job, template = templateDigest(spec) } = run;
+  return {
+    node,
+    uid,
+    hash,
+    attempt,
+    step,
+    job,
+    template,
+    since: new Date(now).toISOString(),
+    reason: cause.reason,
+    message: clip(cause.message, MAX_NODE_MESSAGE),
+    keepsCordon: earlier?.keepsCordon ?? (STEPS.indexOf(step) >= STEPS.indexOf("upgrade") || undefined),
+  };
+};
+
+export const retryToken = (plan: Plan): string | undefined => {
+  const token = plan.metadata.annotations?.[RETRY_ANNOTATION];
+  return token ? clip(token, 253) : plan.status?.lastRetry;
+};
+
+/** When the retry policy tries a node again, if it does. */
+export const retryAt = ({ retry }: PlanSpec, failure: NodeFailure): number | undefined =>
+  retry && !failure.retrying && failure.attempt <= retry.limit
+    ? Date.parse(failure.since) + (parseDuration(retry.delay ?? "1m") ?? 0)
+    : undefined;
+
+/** Forgets the failures of nodes that are no longer due, and marks those that are to be tried again. */
+export const reviewFailures = (plan: Plan, fleet: Fleet | undefined, hash: string | undefined, now: number) => {
+  const { spec, status } = plan;
+  const isAsked = retryToken(plan) !== status?.lastRetry;
+  const stands = ({ node, uid }: NodeFailure) => !fleet || (fleet.isDue(node) && fleet.get(node)?.metadata.uid === uid);
+  return (status?.failures ?? []).filter(stands).map((failure): NodeFailure => {
+    const isMended = failure.hash !== hash || failure.template !== templateDigest(spec);
+    return isAsked || isMended || now >= (retryAt(spec, failure) ?? Infinity)
+      ? { ...failure, retrying: true }
+      : failure;
+  });
+};
+
+/** A node that is being retried still counts, so that a bad upgrade spreads no further until that node is well. */
+export const isStopped = (spec: PlanSpec, failures: ReadonlyArray<NodeFailure>): boolean =>
+  failures.length > (spec.maxFailures ?? 0);
+
+export const describeFailures = (failures: ReadonlyArray<NodeFailure>): string =>
+  nameSome(
+    failures.map(({ node, step, message }) => `${node} failed at ${step}: ${message}`),
+    "; ",
+    2,
+  );

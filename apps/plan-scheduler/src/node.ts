@@ -1,0 +1,68 @@
+import type { Plan } from "@windlass/api/plan";
+import type { Node } from "@windlass/kube/builtin";
+import { keepMeta } from "@windlass/kube/cache";
+import type { Meta } from "@windlass/kube/resource";
+import { matchesSelector } from "@windlass/kube/selector";
+import { CORDON_ANNOTATION, type CordonMark, readMarks } from "./cordon.ts";
+import { DISABLED, HOSTNAME_LABEL, markerLabel } from "./labels.ts";
+
+interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: string;
+}
+
+/** As much of a Node as the decisions need. A heartbeat changes none of it. */
+export interface NodeView {
+  readonly metadata: Meta;
+  readonly unschedulable: boolean;
+  readonly marks: ReadonlyArray<CordonMark>;
+  /** The lasting taints that keep pods away. Kubernetes' own come and go with the node's conditions. */
+  readonly taints: ReadonlyArray<Taint>;
+  readonly ready: boolean;
+  readonly readySince?: string;
+  readonly bootId?: string;
+  readonly kubeletVersion?: string;
+}
+
+export const viewNode = ({ metadata, spec, status }: Node): NodeView => {
+  const ready = status?.conditions?.find(({ type }) => type === "Ready");
+  return {
+    metadata: keepMeta(metadata),
+    unschedulable: spec?.unschedulable ?? false,
+    marks: readMarks(metadata.annotations?.[CORDON_ANNOTATION]),
+    taints: (spec?.taints ?? []).filter(
+      ({ key, effect }) => effect !== "PreferNoSchedule" && !key.startsWith("node.kubernetes.io/"),
+    ),
+    ready: ready?.status === "True",
+    readySince: ready?.lastTransitionTime,
+    bootId: status?.nodeInfo?.bootID,
+    kubeletVersion: status?.nodeInfo?.kubeletVersion,
+  };
+};
+
+export const markerOn = (plan: Plan, node: NodeView): string | undefined => node.metadata.labels?.[markerLabel(plan)];
+
+export const isSelected = (plan: Plan, node: NodeView): boolean =>
+  plan.spec.nodeSelector !== undefined &&
+  markerOn(plan, node) !== DISABLED &&
+  matchesSelector(plan.spec.nodeSelector, node.metadata.labels);
+
+export const isDue = (plan: Plan, hash: string | undefined, node: NodeView): boolean =>
+  isSelected(plan, node) && markerOn(plan, node) !== hash;
+
+const isTolerated = (plan: Plan, taint: Taint): boolean =>
+  (plan.spec.tolerations ?? []).some(
+    ({ key, operator, value = "", effect }) =>
+      (!effect || effect === taint.effect) &&
+      (!key || key === taint.key) &&
+      (operator === "Exists" || value === (taint.value ?? "")),
+  );
+
+/** Why the Plan's pods could not run on a node. Such a node takes no slot, and is not drained for nothing. */
+export const obstacleOn = (plan: Plan, node: NodeView): string | undefined => {
+  if (!node.metadata.labels?.[HOSTNAME_LABEL]) return `has no ${HOSTNAME_LABEL} label`;
+  if (!node.ready) return "is not Ready";
+  const taint = node.taints.find((each) => !isTolerated(plan, each));
+  return taint && `has the taint ${taint.key}:${taint.effect}, which spec.tolerations does not cover`;
+};

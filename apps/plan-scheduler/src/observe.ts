@@ -1,0 +1,120 @@
+import type { Plan } from "@windlass/api/plan";
+import { findCondition } from "@windlass/api/status";
+import { Jobs, Secrets } from "@windlass/kube/builtin";
+import { collectionPath } from "@windlass/kube/resource";
+import * as Clock from "effect/Clock";
+import * as Effect from "effect/Effect";
+import type { ChannelAnswer } from "./channel.ts";
+import { Fleet } from "./fleet.ts";
+import { hashedSecrets, secretHash } from "./hash.ts";
+import { buildJob, type JobStep } from "./job.ts";
+import type { Target } from "./labels.ts";
+import type { NodeView } from "./node.ts";
+import { observeSteps, readNode } from "./observe-steps.ts";
+import { predecessors } from "./order.ts";
+import type { View } from "./rollout.ts";
+import { isAllowed, type Scheduler } from "./scheduler.ts";
+import { validate } from "./validation.ts";
+import { resolve } from "./version.ts";
+
+const REPEAT_TRIAL_MS = 30_000;
+
+const allowedPlans = (scheduler: Scheduler) =>
+  scheduler.caches.plans.all().filter((plan) => isAllowed(scheduler, plan));
+
+/** A new hash runs every node again, so it is never taken from a cached Secret alone. */
+const resolveSurely = Effect.fnUntraced(function* (
+  { kube, caches }: Scheduler,
+  plan: Plan,
+  answer: ChannelAnswer | undefined,
+  now: number,
+) {
+  const { namespace } = plan.metadata;
+  const cached = resolve(plan, answer, (name) => caches.secrets.get({ namespace, name })?.hash, now);
+  if (cached.fields.latestHash === plan.status?.latestHash) return cached;
+  const hashes = new Map<string, string>();
+  for (const name of hashedSecrets(plan.spec)) {
+    const secret = yield* kube.get(Secrets, { namespace, name });
+    if (secret) hashes.set(name, secretHash(secret));
+  }
+  return resolve(plan, answer, (name) => hashes.get(name), now);
+});
+
+/** Has the API server judge the Plan's Jobs before any node is cordoned for them. */
+const tryJobs = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan, target: Target, now: number) {
+  const validated = findCondition(plan.status, "Validated");
+  const hasPassed = validated?.status === "True" && validated.observedGeneration === plan.metadata.generation;
+  if (hasPassed && target.hash === plan.status?.latestHash) return undefined;
+  const memory = scheduler.memoryOf(plan);
+  const key = `${plan.metadata.generation} ${target.hash}`;
+  if (memory.trial?.key === key && now < memory.trial.repeatAt) return memory.trial;
+  const problems: Array<string> = [];
+  const steps: ReadonlyArray<JobStep> = plan.spec.prepare ? ["prepare", "upgrade"] : ["upgrade"];
+  for (const step of steps) {
+    const job = buildJob(
+      plan,
+      { ...target, id: "trial", node: "any", hostname: "any" },
+      step,
+      false,
+      scheduler.settings,
+    );
+    const body = { apiVersion: Jobs.apiVersion, kind: Jobs.kind, ...job };
+    const path = collectionPath(Jobs, plan.metadata.namespace);
+    yield* scheduler.kube.transport.json({ method: "POST", path, query: { dryRun: "All" }, body }).pipe(
+      Effect.catchIf(
+        ({ code }) => [400, 403, 413, 422].includes(code),
+        ({ message }) => Effect.sync(() => problems.push(`spec.${step}: the API server refuses its Job: ${message}`)),
+      ),
+    );
+  }
+  memory.trial = { key, problems, repeatAt: problems.length > 0 ? now + REPEAT_TRIAL_MS : Infinity };
+  return memory.trial;
+});
+
+const fleetOf = (scheduler: Scheduler, plan: Plan, { hash }: Target): Fleet => {
+  const memory = scheduler.memoryOf(plan);
+  if (!memory.fleet?.describes(plan, hash)) memory.fleet = new Fleet(plan, hash, scheduler.caches.nodes.all());
+  return memory.fleet;
+};
+
+/** Gathers what `decide` needs, and the instants at which that should be gathered again. */
+export const observe = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan) {
+  const { caches, channels, settings } = scheduler;
+  const { namespace } = plan.metadata;
+  const began = yield* Clock.currentTimeMillis;
+  const plans = allowedPlans(scheduler);
+
+  // When a Plan that comes after this one moves, this one's channel has probably moved too.
+  const followers = plans.filter((other) => predecessors(other, [plan]).length > 0);
+  const prompt = followers.map(({ status }) => status?.latestVersion).join();
+  const { answer, dueAt } = channels.follow(plan, prompt, began);
+  const resolution = yield* resolveSurely(scheduler, plan, answer, began);
+  const { target } = resolution;
+  const surroundings = {
+    plans,
+    hasSecret: (name: string) => caches.secrets.get({ namespace, name }) !== undefined,
+    hasServiceAccount: (name: string) => caches.accounts.get({ namespace, name }) !== undefined,
+  };
+  const invalid = validate(plan, target, surroundings, began);
+  const trial = target && invalid.length === 0 ? yield* tryJobs(scheduler, plan, target, began) : undefined;
+  const problems = trial?.problems ?? invalid;
+
+  const facts = yield* observeSteps(scheduler, plan);
+  const uncached = new Map<string, NodeView | undefined>();
+  for (const { node, uid } of plan.status?.nodes ?? []) {
+    if (caches.nodes.get(node)?.metadata.uid !== uid) uncached.set(node, yield* readNode(scheduler, node));
+  }
+  const now = yield* Clock.currentTimeMillis;
+  const view: View = {
+    plan,
+    plans: allowedPlans(scheduler),
+    resolution,
+    problems,
+    fleet: target && problems.length === 0 ? fleetOf(scheduler, plan, target) : undefined,
+    node: (name) => (uncached.has(name) ? uncached.get(name) : caches.nodes.get(name)),
+    facts,
+    settings,
+    now,
+  };
+  return { view, lookAgainAt: [dueAt, trial?.repeatAt] };
+});

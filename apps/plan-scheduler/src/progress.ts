@@ -1,0 +1,84 @@
+import type { Transition } from "@windlass/api/event";
+import type { PlanSpec } from "@windlass/api/plan-spec";
+import type { NodeFailure, NodeRun, PlanStatus } from "@windlass/api/plan-status";
+import { findCondition } from "@windlass/api/status";
+import { describeFailures, retryAt } from "./failures.ts";
+import type { Fleet } from "./fleet.ts";
+import { type Cause, nameSome } from "./wait.ts";
+
+export const countNodes = (fleet: Fleet, runs: ReadonlyArray<NodeRun>, failures: ReadonlyArray<NodeFailure>) => {
+  const busy = new Set(runs.map((run) => run.node));
+  const selected = runs.filter((run) => fleet.get(run.node));
+  const due = selected.filter((run) => fleet.isDue(run.node)).length;
+  const failed = failures.filter(({ node }) => !busy.has(node) && fleet.isDue(node)).length;
+  return {
+    total: fleet.total,
+    succeeded: fleet.total - fleet.dueCount - (selected.length - due),
+    failed,
+    pending: fleet.dueCount - due - failed,
+  };
+};
+
+export interface Standing extends Cause {
+  readonly phase: NonNullable<PlanStatus["phase"]>;
+}
+
+const describeRuns = (runs: ReadonlyArray<NodeRun>): Cause => {
+  const waiting = runs.filter((run) => run.reason);
+  const lines = [...waiting, ...runs.filter((run) => !run.reason)].map(
+    ({ node, step, message }) => `${node}: ${message ?? step}`,
+  );
+  return { reason: waiting[0]?.reason ?? "SyncJob", message: nameSome(lines, "; ") };
+};
+
+/** The phase and the Complete condition. `unready` is what makes the Plan unusable, and `wait` why no node starts. */
+export const standingOf = (spec: PlanSpec, status: PlanStatus, unready?: Cause, wait?: Cause): Standing => {
+  const { nodes = [], failures = [], total, succeeded } = status;
+  const failure = failures.length > 0 ? { reason: "JobFailed", message: describeFailures(failures) } : undefined;
+  if (nodes.length > 0) return { phase: "Running", ...(failure ?? describeRuns(nodes)) };
+  if (unready) return { phase: "Pending", reason: "NotReady", message: unready.message };
+  if (total === 0) return { phase: "Waiting", reason: "NoNodes", message: "spec.nodeSelector matches no node" };
+  if (succeeded === total) return { phase: "Succeeded", reason: "Complete", message: "" };
+  if (spec.suspend) return { phase: "Suspended", reason: "Suspended", message: "spec.suspend is set" };
+  const willRetry = failures.some((each) => each.retrying || retryAt(spec, each) !== undefined);
+  if (failure && !willRetry && (!wait || wait.reason === failure.reason)) return { phase: "Failed", ...failure };
+  const { reason = "SyncJob", message = "" } = wait ?? failure ?? {};
+  return { phase: "Waiting", reason, message };
+};
+
+export const summarize = ({ phase, succeeded = 0, failed = 0, total }: PlanStatus) => ({
+  phase,
+  done: succeeded + failed,
+  total,
+});
+
+/** The events about the rollout as a whole that a change of standing makes. */
+export const standingEvents = (before: PlanStatus, after: PlanStatus, standing: Standing): Array<Transition> => {
+  const { phase, ...cause } = standing;
+  const was = findCondition(before, "Complete");
+  const isNew = phase !== before.phase || after.latestHash !== before.latestHash;
+  if (phase === "Succeeded") {
+    const onlyRecovered =
+      before.phase === "Pending" && !before.rollout?.active && after.latestHash === before.latestHash;
+    return isNew && !onlyRecovered ? [{ event: "succeeded" }] : [];
+  }
+  if (phase === "Failed") return isNew ? [{ event: "failed", ...cause }] : [];
+  const isNews = isNew || cause.reason !== was?.reason;
+  return phase !== "Running" && isNews ? [{ event: "waiting", ...cause }] : [];
+};
+
+/** The events for a new hash, and for a Validated or LatestResolved condition that has turned bad. */
+export const resolutionEvents = (before: PlanStatus, after: PlanStatus): Array<Transition> => {
+  const turned = (type: string, event: string, isBad: (status: string, reason: string) => boolean) => {
+    const [was, is] = [findCondition(before, type), findCondition(after, type)];
+    const isNews = is && isBad(is.status, is.reason) && (was?.status !== is.status || was.reason !== is.reason);
+    return isNews ? [{ event, reason: is.reason, message: is.message }] : [];
+  };
+  const message = `version ${after.latestVersion}, hash ${after.latestHash}`;
+  return [
+    ...turned("Validated", "validate-failed", (status) => status === "False"),
+    ...turned("LatestResolved", "resolve-failed", (status) => status === "False"),
+    ...turned("LatestResolved", "downgrade-held", (_, reason) => reason === "DowngradeHeld"),
+    ...(after.latestHash === before.latestHash ? [] : [{ event: "resolved", message }]),
+  ];
+};

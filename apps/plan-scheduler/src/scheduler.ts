@@ -1,0 +1,38 @@
+import type { PermitAnswer, PermitClaim } from "@windlass/api/permit";
+import type { Metadata } from "@windlass/api/kind";
+import type { Plan } from "@windlass/api/plan";
+import type { NodeRun } from "@windlass/api/plan-status";
+import type { KubeClient } from "@windlass/kube/client";
+import type * as Effect from "effect/Effect";
+import type { Caches } from "./caches.ts";
+import type { ChannelPoller } from "./channel-poller.ts";
+import type { Fleet } from "./fleet.ts";
+import type { PlanSettings } from "./settings.ts";
+import type { Cause } from "./wait.ts";
+
+/** What a replica remembers of one Plan to save calls. Losing it changes no outcome. */
+export interface Memory {
+  fleet?: Fleet;
+  /** By claim and state. Replaced whole when pilot-sync says that an answer has changed. */
+  answers: Map<string, { readonly answer: PermitAnswer; readonly askAgainAt: number }>;
+  /** Why the last action failed, by `stepKey`. */
+  troubles: ReadonlyMap<string, Cause>;
+  /** What the API server said to a dry run of the Plan's Jobs. */
+  trial?: { readonly key: string; readonly problems: ReadonlyArray<string>; readonly repeatAt: number };
+}
+
+export const stepKey = ({ node, id, step }: NodeRun): string => `${node} ${id} ${step}`;
+
+/** What the I/O of a pass works with. */
+export interface Scheduler {
+  readonly kube: KubeClient;
+  readonly caches: Caches;
+  readonly channels: ChannelPoller;
+  /** With `namespaces` filled in. */
+  readonly settings: PlanSettings;
+  readonly askPermit: (holder: Metadata, claim: PermitClaim) => Effect.Effect<PermitAnswer>;
+  readonly memoryOf: (plan: Plan) => Memory;
+}
+
+export const isAllowed = ({ settings }: Pick<Scheduler, "settings">, plan: Plan): boolean =>
+  settings.namespaces.includes(plan.metadata.namespace);
