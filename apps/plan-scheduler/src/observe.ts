@@ -1,13 +1,11 @@
 import type { Plan } from "@windlass/api/plan";
-import { findCondition } from "@windlass/api/status";
-import { Jobs, Secrets } from "@windlass/kube/builtin";
-import { collectionPath } from "@windlass/kube/resource";
+import { Secrets } from "@windlass/kube/builtin";
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import type { ChannelAnswer } from "./channel.ts";
+import { tryJobs } from "./dry-run.ts";
 import { Fleet } from "./fleet.ts";
 import { hashedSecrets, secretHash } from "./hash.ts";
-import { buildJob, type JobStep } from "./job.ts";
 import type { Target } from "./labels.ts";
 import type { NodeView } from "./node.ts";
 import { observeSteps, readNode } from "./observe-steps.ts";
@@ -16,8 +14,6 @@ import type { View } from "./rollout.ts";
 import { isAllowed, type Scheduler } from "./scheduler.ts";
 import { validate } from "./validation.ts";
 import { resolve } from "./version.ts";
-
-const REPEAT_TRIAL_MS = 30_000;
 
 const allowedPlans = (scheduler: Scheduler) =>
   scheduler.caches.plans.all().filter((plan) => isAllowed(scheduler, plan));
@@ -38,37 +34,6 @@ const resolveSurely = Effect.fnUntraced(function* (
     if (secret) hashes.set(name, secretHash(secret));
   }
   return resolve(plan, answer, (name) => hashes.get(name), now);
-});
-
-/** Has the API server judge the Plan's Jobs before any node is cordoned for them. */
-const tryJobs = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan, target: Target, now: number) {
-  const validated = findCondition(plan.status, "Validated");
-  const hasPassed = validated?.status === "True" && validated.observedGeneration === plan.metadata.generation;
-  if (hasPassed && target.hash === plan.status?.latestHash) return undefined;
-  const memory = scheduler.memoryOf(plan);
-  const key = `${plan.metadata.generation} ${target.hash}`;
-  if (memory.trial?.key === key && now < memory.trial.repeatAt) return memory.trial;
-  const problems: Array<string> = [];
-  const steps: ReadonlyArray<JobStep> = plan.spec.prepare ? ["prepare", "upgrade"] : ["upgrade"];
-  for (const step of steps) {
-    const job = buildJob(
-      plan,
-      { ...target, id: "trial", node: "any", hostname: "any" },
-      step,
-      false,
-      scheduler.settings,
-    );
-    const body = { apiVersion: Jobs.apiVersion, kind: Jobs.kind, ...job };
-    const path = collectionPath(Jobs, plan.metadata.namespace);
-    yield* scheduler.kube.transport.json({ method: "POST", path, query: { dryRun: "All" }, body }).pipe(
-      Effect.catchIf(
-        ({ code }) => [400, 403, 413, 422].includes(code),
-        ({ message }) => Effect.sync(() => problems.push(`spec.${step}: the API server refuses its Job: ${message}`)),
-      ),
-    );
-  }
-  memory.trial = { key, problems, repeatAt: problems.length > 0 ? now + REPEAT_TRIAL_MS : Infinity };
-  return memory.trial;
 });
 
 const fleetOf = (scheduler: Scheduler, plan: Plan, { hash }: Target): Fleet => {

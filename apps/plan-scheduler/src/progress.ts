@@ -2,7 +2,7 @@ import type { Transition } from "@windlass/api/event";
 import type { PlanSpec } from "@windlass/api/plan-spec";
 import type { NodeFailure, NodeRun, PlanStatus } from "@windlass/api/plan-status";
 import { findCondition } from "@windlass/api/status";
-import { describeFailures, retryAt } from "./failures.ts";
+import { describeFailures, isStopped, retryAt } from "./failures.ts";
 import type { Fleet } from "./fleet.ts";
 import { type Cause, nameSome } from "./wait.ts";
 
@@ -41,7 +41,8 @@ export const standingOf = (spec: PlanSpec, status: PlanStatus, unready?: Cause, 
   if (succeeded === total) return { phase: "Succeeded", reason: "Complete", message: "" };
   if (spec.suspend) return { phase: "Suspended", reason: "Suspended", message: "spec.suspend is set" };
   const willRetry = failures.some((each) => each.retrying || retryAt(spec, each) !== undefined);
-  if (failure && !willRetry && (!wait || wait.reason === failure.reason)) return { phase: "Failed", ...failure };
+  const isOver = !wait || status.pending === 0 || isStopped(spec, failures);
+  if (failure && !willRetry && isOver) return { phase: "Failed", ...failure };
   const { reason = "SyncJob", message = "" } = wait ?? failure ?? {};
   return { phase: "Waiting", reason, message };
 };

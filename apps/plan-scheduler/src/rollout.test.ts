@@ -65,6 +65,12 @@ it.each(["pull", "prepare"] as const)(
   },
 );
 
+it("stays Failed when its window shuts", () => {
+  const plan = inFlight(aPlan({ window: { days: ["mon"], startTime: "1", endTime: "2" } }), {});
+  const { status } = pass(plan, pair, () => ({ job: { ...job, result: { reason: "DeadlineExceeded", message: "" } } }));
+  expect(pass({ ...plan, status }, pair).status.phase).toBe("Failed");
+});
+
 it("withdraws a superseded run only when it is sure that its upgrade has no Job", () => {
   const moved = inFlight(aPlan({ version: "v2" }), {});
   const versions = (facts: StepFacts) => pass(moved, pair, () => facts).status.nodes?.map(({ version }) => version);

@@ -13,6 +13,7 @@ const BAD_SPECS: ReadonlyArray<readonly [Partial<PlanSpec>, RegExp]> = [
   [{ drain: { deleteLocalData: true, deleteEmptydirData: true } }, /deleteLocalData.*deleteEmptydirData/],
   [{ postCompleteDelay: "-1s" }, /spec.postCompleteDelay/],
   [{ secrets: [{ name: "absent" }] }, /no Secret absent/],
+  [{ priorityClassName: "absent" }, /refuses its Pod: .*no PriorityClass/],
   [{ serviceAccountName: "absent" }, /no ServiceAccount absent/],
   [{ drain: {}, upgrade: { image: "x", resources: { limits: { cpu: "-1" } } } }, /refuses its Job: .*limits\[cpu\]/],
 ];

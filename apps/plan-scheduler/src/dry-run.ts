@@ -1,0 +1,55 @@
+import type { Plan } from "@windlass/api/plan";
+import { findCondition } from "@windlass/api/status";
+import { Jobs, Pods } from "@windlass/kube/builtin";
+import { collectionPath, type Resource } from "@windlass/kube/resource";
+import * as Effect from "effect/Effect";
+import { buildJob, type JobManifest, type JobStep } from "./job.ts";
+import type { Target } from "./labels.ts";
+import type { Scheduler } from "./scheduler.ts";
+
+const REPEAT_MS = 30_000;
+const REFUSALS = new Set([400, 403, 413, 422]);
+
+const refusalOf = (
+  { kube }: Scheduler,
+  resource: Resource,
+  object: Pick<JobManifest, "metadata"> & { spec: object },
+) => {
+  const { apiVersion, kind } = resource;
+  const path = collectionPath(resource, object.metadata.namespace);
+  return kube.transport
+    .json({ method: "POST", path, query: { dryRun: "All" }, body: { apiVersion, kind, ...object } })
+    .pipe(
+      Effect.as(undefined),
+      Effect.catchIf(
+        ({ code }) => REFUSALS.has(code),
+        ({ message }) => Effect.succeed(`the API server refuses its ${kind}: ${message}`),
+      ),
+    );
+};
+
+/**
+ * Has the API server judge a Plan's Jobs before any node is drained for them. Their pods are tried too, since Pod
+ * Security admits a Job and refuses only its pods. Gives nothing when status shows that this spec has passed.
+ */
+export const tryJobs = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan, target: Target, now: number) {
+  const { metadata, spec, status } = plan;
+  const validated = findCondition(status, "Validated");
+  const hasPassed = validated?.status === "True" && validated.observedGeneration === metadata.generation;
+  if (hasPassed && target.hash === status?.latestHash) return undefined;
+  const memory = scheduler.memoryOf(plan);
+  const key = `${metadata.generation} ${target.hash}`;
+  if (memory.trial?.key === key && now < memory.trial.repeatAt) return memory.trial;
+
+  const problems: Array<string> = [];
+  const run = { ...target, id: "trial", node: "any", hostname: "any" };
+  const steps: ReadonlyArray<JobStep> = spec.prepare ? ["prepare", "upgrade"] : ["upgrade"];
+  for (const step of steps) {
+    const job = buildJob(plan, run, step, false, scheduler.settings);
+    const pod = { metadata: job.metadata, spec: job.spec.template.spec };
+    const refusal = (yield* refusalOf(scheduler, Jobs, job)) ?? (yield* refusalOf(scheduler, Pods, pod));
+    if (refusal) problems.push(`spec.${step}: ${refusal}`);
+  }
+  memory.trial = { key, problems, repeatAt: problems.length > 0 ? now + REPEAT_MS : Infinity };
+  return memory.trial;
+});
