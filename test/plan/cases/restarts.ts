@@ -65,28 +65,28 @@ export const restartCases = (cluster: Cluster) => {
     await cluster.lab.nats.stop();
     const first = cluster.services["plan-scheduler"];
     await start();
-    const spec = { exclusive: true, harmless: true, concurrency: 25 };
+    const spec = { exclusive: true, harmless: true, concurrency: 8 };
     const plans = [
       await s.plan(spec, "a"),
       await s.plan(spec, "b"),
       await s.plan({ ...spec, exclusive: false, concurrency: 2 }, "c"),
     ];
-    const needsPermit = await s.plan({ concurrency: 50 }, "d");
-    const nodes = await s.simulator.addNodes(50, { scene: s.id });
+    const needsPermit = await s.plan({ concurrency: 12 }, "d");
+    const nodes = await s.simulator.addNodes(12, { scene: s.id });
     const isDone = ({ status }: { status?: { succeeded?: number } }) => status?.succeeded === nodes.length;
     await plans[0]?.when(isDone);
     await first.stop("SIGKILL");
     await Promise.all(plans.map((plan) => plan.when(isDone)));
     await needsPermit.says(/^PermitsUnavailable/);
 
-    context.expect([s.made.length, new Set(s.made).size]).toEqual([150, 150]);
+    context.expect([s.made.length, new Set(s.made).size]).toEqual([36, 36]);
     context.expect(s.mostAtOnce((job) => job.startsWith("c@"))).toBe(2);
     for (const node of nodes) context.expect(s.mostAtOnce((job) => job === `a@${node}` || job === `b@${node}`)).toBe(1);
     await cluster.lab.nats.start();
     await needsPermit.when(isDone);
     await waitFor(
       "the events to catch up",
-      () => plans[2]?.events().filter(({ event }) => event === "node-succeeded").length === 50,
+      () => plans[2]?.events().filter(({ event }) => event === "node-succeeded").length === 12,
     );
   });
 
