@@ -1,7 +1,7 @@
 import { timestamp } from "@windlass/api/status";
 import type { JobStatus, PodStatus } from "@windlass/api/task";
-import { packNames, unpackNames } from "./name-set.ts";
-import type { Member } from "./target.ts";
+import { packNames, unpackNames } from "@windlass/decisions/task/name-set";
+import type { Member } from "@windlass/decisions/task/target";
 
 const KEPT_FAILURES = 12;
 const KEPT_OTHERS = 12;

@@ -3,11 +3,11 @@ import { makeController } from "@windlass/controller/controller";
 import { makePermits } from "@windlass/controller/permits";
 import { Replica } from "@windlass/controller/replica";
 import { runService } from "@windlass/controller/service";
+import { summarize } from "@windlass/decisions/task/phase";
 import { Kube } from "@windlass/kube/client";
 import { controllerOf, type KubeObject, type Ref } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
 import { type Caches, makeCaches, type StoredTask } from "./caches.ts";
-import { summarize } from "./phase.ts";
 import { reconcile, type TaskService } from "./reconcile.ts";
 import { makeRuns } from "./runs.ts";
 

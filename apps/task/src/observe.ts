@@ -1,4 +1,7 @@
 import { type Task, TaskKind } from "@windlass/api/task";
+import type { Rival } from "@windlass/decisions/task/admission";
+import { isRackOf, type Problem, resolveTarget, type Target } from "@windlass/decisions/task/target";
+import { specProblem } from "@windlass/decisions/task/validate";
 import { Datacenters } from "@windlass/drivers/workload";
 import { Pods, StatefulSets } from "@windlass/kube/builtin";
 import type { KubeClient } from "@windlass/kube/client";
@@ -7,10 +10,7 @@ import { formatSelector } from "@windlass/kube/selector";
 import * as Effect from "effect/Effect";
 import * as Option from "effect/Option";
 import * as Schema from "effect/Schema";
-import type { Rival } from "./admission.ts";
 import type { Caches, StoredTask } from "./caches.ts";
-import { isRackOf, type Problem, resolveTarget, type Target } from "./target.ts";
-import { specProblem } from "./validate.ts";
 
 export const cachedTarget = (
   { statefulSets, pods, datacenters }: Caches,

@@ -2,14 +2,14 @@ import type { Transition } from "@windlass/api/event";
 import type { PermitAnswer, PermitClaim } from "@windlass/api/permit";
 import { setConditions, timestamp } from "@windlass/api/status";
 import type { JobStatus, PodStatus, Task, TaskStatus } from "@windlass/api/task";
+import { packNames, unpackNames } from "@windlass/decisions/task/name-set";
+import { CANCELLED, type Decision, inPhase, SUSPENDED } from "@windlass/decisions/task/phase";
+import { type Policy, policyOf } from "@windlass/decisions/task/policy";
+import { isInJob, type Member, type Problem, type Target } from "@windlass/decisions/task/target";
+import { matchProblem, sizeProblem } from "@windlass/decisions/task/validate";
 import { naturalOrder } from "@windlass/drivers/workload";
 import { JobBooks } from "./job.ts";
-import { packNames, unpackNames } from "./name-set.ts";
-import { CANCELLED, type Decision, inPhase, SUSPENDED } from "./phase.ts";
-import { type Policy, policyOf } from "./policy.ts";
 import { decideStep, released, type RunView, type StepDecision } from "./step.ts";
-import { isInJob, type Member, type Problem, type Target } from "./target.ts";
-import { matchProblem, sizeProblem } from "./validate.ts";
 
 /** What a started Task's next move is decided from. */
 export interface Observation {

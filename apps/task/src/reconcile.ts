@@ -4,22 +4,22 @@ import type { Controller } from "@windlass/controller/controller";
 import { awaitChange, lookAgainAt } from "@windlass/controller/outcome";
 import { askAgainMs } from "@windlass/controller/permits";
 import type { ReplicaState } from "@windlass/controller/replica";
+import * as Admission from "@windlass/decisions/task/admission";
+import type { Decision } from "@windlass/decisions/task/phase";
+import { policyOf } from "@windlass/decisions/task/policy";
+import type { Problem, Target } from "@windlass/decisions/task/target";
 import type { KubeClient } from "@windlass/kube/client";
 import { keyOf } from "@windlass/kube/resource";
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
-import * as Admission from "./admission.ts";
 import type { Caches } from "./caches.ts";
 import { expiresAt } from "./expiry.ts";
 import { createCopy, dueGrowths, withCopies } from "./growth.ts";
 import { countTransition } from "./metrics.ts";
 import { cachedTarget, isUnfinished, liveTarget, rivalsOf } from "./observe.ts";
-import type { Decision } from "./phase.ts";
-import { policyOf } from "./policy.ts";
 import { decideProgress } from "./progress.ts";
 import type { Runs, RunsOptions } from "./runs.ts";
 import { unavailable } from "./step.ts";
-import type { Problem, Target } from "./target.ts";
 import { takeTurn } from "./turn.ts";
 
 export interface TaskService {

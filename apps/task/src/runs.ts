@@ -1,6 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { PermitAnswer, PermitClaim } from "@windlass/api/permit";
 import type { PodStatus, Task } from "@windlass/api/task";
+import type { Attempt, AttemptResult, Findings, PodView } from "@windlass/decisions/task/command";
+import { SUSPENDED } from "@windlass/decisions/task/phase";
+import { type Policy, policyOf } from "@windlass/decisions/task/policy";
+import type { Problem } from "@windlass/decisions/task/target";
 import { Kube } from "@windlass/kube/client";
 import type { Ref } from "@windlass/kube/resource";
 import * as Cause from "effect/Cause";
@@ -9,13 +13,9 @@ import type * as Fiber from "effect/Fiber";
 import * as FiberSet from "effect/FiberSet";
 import * as Latch from "effect/Latch";
 import type { Caches } from "./caches.ts";
-import type { Attempt, AttemptResult, Findings, PodView } from "./command.ts";
 import { JobBooks } from "./job.ts";
 import { readTask } from "./observe.ts";
-import { SUSPENDED } from "./phase.ts";
-import { type Policy, policyOf } from "./policy.ts";
 import type { RunView } from "./step.ts";
-import type { Problem } from "./target.ts";
 
 interface Run {
   findings: Findings;

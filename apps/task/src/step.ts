@@ -2,10 +2,10 @@ import type { Transition } from "@windlass/api/event";
 import { newClaim, type PermitAnswer, type PermitClaim } from "@windlass/api/permit";
 import { clip, timestamp } from "@windlass/api/status";
 import type { PodStatus } from "@windlass/api/task";
+import type { AttemptResult, Findings } from "@windlass/decisions/task/command";
+import { type Policy, retryDelayMs } from "@windlass/decisions/task/policy";
+import type { Member, Problem } from "@windlass/decisions/task/target";
 import { controllerOf } from "@windlass/kube/resource";
-import type { AttemptResult, Findings } from "./command.ts";
-import { type Policy, retryDelayMs } from "./policy.ts";
-import type { Member, Problem } from "./target.ts";
 
 /** What this replica knows of an attempt that it runs. */
 export interface RunView {
