@@ -1,6 +1,7 @@
 import { type Heartbeat, Heartbeats } from "@windlass/api/pilot";
 import { Bus } from "@windlass/bus/bus";
 import { listen } from "@windlass/bus/messages";
+import { type AskingDriver, unknown } from "@windlass/decisions/permits/health";
 import type { Evidence } from "@windlass/drivers/driver";
 import { statefulSetName } from "@windlass/drivers/workload";
 import type { Pod } from "@windlass/kube/builtin";
@@ -10,7 +11,6 @@ import * as Effect from "effect/Effect";
 import * as FiberSet from "effect/FiberSet";
 import * as Semaphore from "effect/Semaphore";
 import type { Caches } from "./caches.ts";
-import { type AskingDriver, unknown } from "./health.ts";
 
 type ProbingDriver = Extract<AskingDriver, { source: "probe" }>;
 

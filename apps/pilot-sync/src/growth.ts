@@ -1,6 +1,6 @@
 import type { PilotStatus } from "@windlass/api/pilot";
+import type { Workload } from "@windlass/decisions/permits/enrolment";
 import { naturalOrder } from "@windlass/drivers/workload";
-import type { Workload } from "./enrolment.ts";
 import { type PilotDecision, summarize } from "./record.ts";
 
 /**

@@ -1,6 +1,8 @@
 import { type Pilot, PilotKind, type PilotStatus } from "@windlass/api/pilot";
 import type { Controller } from "@windlass/controller/controller";
 import { awaitChange, lookAgain, lookAgainAt } from "@windlass/controller/outcome";
+import { isWanted, type Workload } from "@windlass/decisions/permits/enrolment";
+import { healthOrDriver, unknown } from "@windlass/decisions/permits/health";
 import { isPodOf, rackOf, statefulSetName } from "@windlass/drivers/workload";
 import { type Pod, Pods, type StatefulSet, StatefulSets } from "@windlass/kube/builtin";
 import type { KubeClient } from "@windlass/kube/client";
@@ -9,10 +11,8 @@ import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import type { Caches } from "./caches.ts";
 import { isManaged, isPilotOf } from "./enrol.ts";
-import { isWanted, type Workload } from "./enrolment.ts";
 import type { EvidenceBook, Reading } from "./evidence.ts";
 import { anchorOf, recordSize } from "./growth.ts";
-import { healthOrDriver, unknown } from "./health.ts";
 import { type RecordSettings, recordPilot, type Sighting } from "./record.ts";
 
 export interface PilotService {

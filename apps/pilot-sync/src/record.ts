@@ -2,10 +2,10 @@ import type { Transition } from "@windlass/api/event";
 import type { Pilot, PilotStatus } from "@windlass/api/pilot";
 import { clip, setConditions, timestamp } from "@windlass/api/status";
 import type { Summary } from "@windlass/controller/publisher";
+import { unknown } from "@windlass/decisions/permits/health";
 import type { Evidence } from "@windlass/drivers/driver";
 import { defaultContainer } from "@windlass/drivers/pod-exec";
 import type { Pod } from "@windlass/kube/builtin";
-import { unknown } from "./health.ts";
 
 /** What was seen of one member. */
 export interface Sighting {

@@ -1,11 +1,11 @@
 import { PilotKind } from "@windlass/api/pilot";
 import type { VolumeAnswer, VolumeQuestion } from "@windlass/api/volume";
+import { isWanted } from "@windlass/decisions/permits/enrolment";
 import { statefulSetName } from "@windlass/drivers/workload";
 import { type StatefulSet, StatefulSets } from "@windlass/kube/builtin";
 import type { KubeClient } from "@windlass/kube/client";
 import * as Effect from "effect/Effect";
 import type { StoredPilot } from "./caches.ts";
-import { isWanted } from "./enrolment.ts";
 
 /** A claim holds live data while a StatefulSet wants its member, or while the member's Pilot has not let go of it. */
 export const judgeVolume = (

@@ -2,12 +2,12 @@ import type { ObjectRef } from "@windlass/api/kind";
 import type { PermitAnswer, PermitRequest } from "@windlass/api/permit";
 import { counter } from "@windlass/controller/metrics";
 import { Transient } from "@windlass/controller/outcome";
+import { RELEASED } from "@windlass/decisions/permits/judge";
+import { type Claim, claimParty, grantParty, permitKey } from "@windlass/decisions/permits/party";
 import * as Effect from "effect/Effect";
 import { type Caches, keepHolder } from "../caches.ts";
 import { finish, grant } from "./grants.ts";
-import { RELEASED } from "./judge.ts";
 import type { Ledger } from "./ledger.ts";
-import { type Claim, claimParty, grantParty, permitKey } from "./party.ts";
 import { survey } from "./survey.ts";
 import { type LiveSources, liveViews } from "./views.ts";
 

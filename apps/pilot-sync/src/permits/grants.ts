@@ -1,6 +1,14 @@
 import type { PermitAnswer } from "@windlass/api/permit";
-import { covered, judge, judgeEnd, RELEASED, type WorkloadView } from "./judge.ts";
-import { type Claim, claimParty, type Grant, grantParty, partiesOf, type Party, permitKey } from "./party.ts";
+import { covered, judge, judgeEnd, RELEASED, type WorkloadView } from "@windlass/decisions/permits/judge";
+import {
+  type Claim,
+  claimParty,
+  type Grant,
+  grantParty,
+  partiesOf,
+  type Party,
+  permitKey,
+} from "@windlass/decisions/permits/party";
 
 /** An answer, and the ledger that goes with it: the very same list when nothing is to be written. */
 export type Entry = readonly [PermitAnswer, ReadonlyArray<Grant>];

@@ -1,7 +1,7 @@
 import { explainSchemaError } from "@windlass/api/kind";
-import { GROUP } from "@windlass/api/names";
 import { Transient } from "@windlass/controller/outcome";
 import { Replica, watch } from "@windlass/controller/replica";
+import { Grant, GRANTS_ANNOTATION, LEDGER_NAME } from "@windlass/decisions/permits/party";
 import { type Lease, Leases } from "@windlass/kube/builtin";
 import { keepAll } from "@windlass/kube/cache";
 import { Kube } from "@windlass/kube/client";
@@ -10,16 +10,13 @@ import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import * as Semaphore from "effect/Semaphore";
-import { Grant } from "./party.ts";
 
-const NAME = "windlass-permits";
-const ANNOTATION = `${GROUP}/grants`;
 /** Kubernetes allows an object 256 KiB of annotations. */
 const MAX_BYTES = 240 * 1024;
 const MAX_CONFLICTS = 20;
 
 const decode = Schema.decodeResult(Schema.fromJsonString(Schema.Array(Grant)));
-const textOf = (lease: Lease | undefined): string => lease?.metadata.annotations?.[ANNOTATION] ?? "[]";
+const textOf = (lease: Lease | undefined): string => lease?.metadata.annotations?.[GRANTS_ANNOTATION] ?? "[]";
 
 /**
  * Every grant, in one Lease. One compare-and-set then makes a node's permit all or nothing across workloads and
@@ -27,10 +24,10 @@ const textOf = (lease: Lease | undefined): string => lease?.metadata.annotations
  */
 export const makeLedger = Effect.gen(function* () {
   const kube = yield* Kube;
-  const ref = { namespace: (yield* Replica).identity.namespace, name: NAME };
+  const ref = { namespace: (yield* Replica).identity.namespace, name: LEDGER_NAME };
   const cache = yield* watch(Leases, {
     namespaces: [ref.namespace],
-    fieldSelector: `metadata.name=${NAME}`,
+    fieldSelector: `metadata.name=${LEDGER_NAME}`,
     keep: keepAll,
   });
   const oneAtATime = yield* Semaphore.make(1);
@@ -42,7 +39,7 @@ export const makeLedger = Effect.gen(function* () {
   };
 
   const write = (lease: Lease | undefined, text: string): Effect.Effect<Lease, KubeError> => {
-    const annotations = { [ANNOTATION]: text };
+    const annotations = { [GRANTS_ANNOTATION]: text };
     return lease
       ? kube.patch(Leases, lease.metadata, { metadata: { annotations } })
       : kube.create(Leases, { metadata: { ...ref, annotations } });
@@ -57,7 +54,7 @@ export const makeLedger = Effect.gen(function* () {
     if (Result.isFailure(grants)) {
       const why = explainSchemaError(grants.failure);
       return yield* new Transient({
-        message: `Lease ${ref.namespace}/${NAME} cannot be read (${why}); delete it to start afresh`,
+        message: `Lease ${ref.namespace}/${LEDGER_NAME} cannot be read (${why}); delete it to start afresh`,
       });
     }
     const [answer, next] = decide(grants.success);

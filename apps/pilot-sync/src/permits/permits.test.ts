@@ -1,9 +1,9 @@
+import { covered, judge, neverFits } from "@windlass/decisions/permits/judge";
+import { claimParty, grantParty, partiesOf, permitKey } from "@windlass/decisions/permits/party";
 import * as Result from "effect/Result";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { finish, grant } from "./grants.ts";
-import { covered, judge, neverFits } from "./judge.ts";
-import { claimParty, grantParty, partiesOf, permitKey } from "./party.ts";
 
 const member = (name, node, health = "Healthy") => ({ key: `ns/${name}`, node, health, message: "" });
 const workload = (members, { budget = 1, enrolled = true, key = "ns/db" } = {}) => ({

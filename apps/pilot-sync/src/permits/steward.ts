@@ -7,10 +7,10 @@ import { gauge } from "@windlass/controller/metrics";
 import { awaitChange, lookAgain } from "@windlass/controller/outcome";
 import { makeQueue } from "@windlass/controller/queue";
 import { Replica } from "@windlass/controller/replica";
+import { permitKey } from "@windlass/decisions/permits/party";
 import * as Effect from "effect/Effect";
 import type { Sighting } from "../record.ts";
 import { answer, type Desk, settle } from "./desk.ts";
-import { permitKey } from "./party.ts";
 import { survey } from "./survey.ts";
 
 const SURVEY = "survey";

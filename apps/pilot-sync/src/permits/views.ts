@@ -1,4 +1,8 @@
-import type { Evidence } from "@windlass/drivers/driver";
+import { describeWorkload, membersOf, type Workload, workloadKey } from "@windlass/decisions/permits/enrolment";
+import { healthOrDriver } from "@windlass/decisions/permits/health";
+import type { WorkloadView } from "@windlass/decisions/permits/judge";
+import type { Party } from "@windlass/decisions/permits/party";
+import { memberView, recordedView, workloadView } from "@windlass/decisions/permits/view";
 import { Datacenters, datacenterOwner, statefulSetName, workloadOf } from "@windlass/drivers/workload";
 import { type Pod, Pods, type StatefulSet, StatefulSets } from "@windlass/kube/builtin";
 import type { KubeClient } from "@windlass/kube/client";
@@ -6,30 +10,9 @@ import { controllerOf } from "@windlass/kube/resource";
 import { formatSelector } from "@windlass/kube/selector";
 import * as Effect from "effect/Effect";
 import type { Caches } from "../caches.ts";
-import { describeWorkload, type Member, membersOf, type Workload, workloadKey } from "../enrolment.ts";
 import type { EvidenceBook } from "../evidence.ts";
-import { healthOrDriver, unknown } from "../health.ts";
-import type { MemberView, WorkloadView } from "./judge.ts";
-import type { Party } from "./party.ts";
 
 const READS_AT_ONCE = 8;
-
-const memberView = ({ key, pod }: Member, { health, message }: Pick<Evidence, "health" | "message">): MemberView => ({
-  key,
-  node: pod?.spec?.nodeName,
-  health,
-  message,
-});
-
-const workloadView = (
-  { namespace, name, enrolment, budget }: Workload,
-  members: ReadonlyArray<MemberView>,
-): WorkloadView => ({
-  key: `${namespace}/${name}`,
-  enrolled: enrolment !== undefined,
-  budget,
-  members,
-});
 
 /** The keys of the StatefulSets that a permit may touch, given the pods on its node. */
 const setKeys = (party: Party, podsOnNode: ReadonlyArray<Pod>): Set<string> =>
@@ -48,24 +31,13 @@ const onePerWorkload = (sets: ReadonlyArray<StatefulSet | undefined>): Array<Sta
 /** Gives the workloads of a permit from the caches and the Pilots. Use one for a single look, as it remembers. */
 export const cachedViews = (caches: Caches): ((party: Party) => Array<WorkloadView>) => {
   const views = new Map<Workload, WorkloadView>();
-  const recorded = (workload: Workload, { key, pod }: Member): Pick<Evidence, "health" | "message"> => {
-    const found = healthOrDriver(workload, pod);
-    if (!("ask" in found)) return found;
-    const { podUid, health, message = "" } = caches.pilots.get(key)?.status ?? {};
-    return health && podUid === found.pod.metadata.uid
-      ? { health, message }
-      : unknown("NoEvidence", "it has not been heard from yet");
-  };
   return (party) => {
     const keys = setKeys(party, party.node ? caches.pods.byIndex("node", party.node) : []);
     return onePerWorkload([...keys].map((key) => caches.statefulSets.get(key))).map((set) => {
       const workload = caches.workloadOf(set);
       const view =
         views.get(workload) ??
-        workloadView(
-          workload,
-          caches.membersOf(workload).map((member) => memberView(member, recorded(workload, member))),
-        );
+        recordedView(workload, caches.membersOf(workload), (key) => caches.pilots.get(key)?.status);
       views.set(workload, view);
       return view;
     });

@@ -1,6 +1,11 @@
 import { ObjectRef } from "@windlass/api/kind";
+import { GROUP } from "@windlass/api/names";
 import type { PermitClaim } from "@windlass/api/permit";
 import * as Schema from "effect/Schema";
+
+/** The Lease that holds every grant, and the annotation that they are in. */
+export const LEDGER_NAME = "windlass-permits";
+export const GRANTS_ANNOTATION = `${GROUP}/grants`;
 
 /** A permit as the ledger holds it. */
 export const Grant = Schema.Struct({
