@@ -1,11 +1,11 @@
 import { ADOPTED_ANNOTATION, type Ownership, type OwnershipStatus } from "@windlass/api/ownership";
 import { setConditions } from "@windlass/api/status";
+import { isClaim } from "@windlass/decisions/ownership/guards";
+import { clusterName, describeDependent } from "@windlass/decisions/ownership/identity";
+import type { Dependent, OwnerView, Problem } from "@windlass/decisions/ownership/observation";
+import { recordFor } from "@windlass/decisions/ownership/owner";
+import { keepMark, optInProblem } from "@windlass/decisions/ownership/protection";
 import { type OwnerReference, ownerReference } from "@windlass/kube/resource";
-import { isClaim } from "./guards.ts";
-import { clusterName, describeDependent } from "./identity.ts";
-import type { Dependent, OwnerView, Problem } from "./observation.ts";
-import { recordFor } from "./owner.ts";
-import { keepMark, optInProblem } from "./protection.ts";
 
 /** A change to one dependent's native references. */
 export interface Reparenting {

@@ -1,6 +1,6 @@
 import type { OwnershipStatus } from "@windlass/api/ownership";
 import { findCondition } from "@windlass/api/status";
-import type { Binding } from "./binding.ts";
+import type { Binding } from "@windlass/decisions/ownership/binding";
 
 const MIN_RETRY_MS = 500;
 const MAX_RETRY_MS = 30_000;

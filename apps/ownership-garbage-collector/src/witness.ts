@@ -9,16 +9,16 @@ import {
   OwnershipKind,
   type OwnershipStatus,
 } from "@windlass/api/ownership";
+import { type Cluster, read, readMeta } from "@windlass/decisions/ownership/cluster";
+import type { Reach } from "@windlass/decisions/ownership/connections";
+import type { OwnerView, Problem } from "@windlass/decisions/ownership/observation";
+import { locate, type Location } from "@windlass/decisions/ownership/observe-link";
+import { recordFor } from "@windlass/decisions/ownership/owner";
 import { Leases } from "@windlass/kube/builtin";
 import type { KubeClient } from "@windlass/kube/client";
 import { isConflict } from "@windlass/kube/error";
 import { type Meta, ownerReference, type Resource } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
-import { type Cluster, read, readMeta } from "./cluster.ts";
-import type { Reach } from "./connections.ts";
-import type { OwnerView, Problem } from "./observation.ts";
-import { locate, type Location } from "./observe-link.ts";
-import { recordFor } from "./owner.ts";
 
 const LABELS = { "app.kubernetes.io/managed-by": "windlass-ownership-garbage-collector" };
 
