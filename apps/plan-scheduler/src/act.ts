@@ -1,16 +1,16 @@
 import type { Plan } from "@windlass/api/plan";
+import type { NodePatch } from "@windlass/decisions/plan/cordon";
+import { type JobView, viewJob } from "@windlass/decisions/plan/job-progress";
+import { type NodeView, viewNode } from "@windlass/decisions/plan/node";
+import type { Decision } from "@windlass/decisions/plan/rollout";
+import type { NodeAction } from "@windlass/decisions/plan/steps";
+import { type Cause, nameSome } from "@windlass/decisions/plan/wait";
 import { Jobs, Nodes, type Pod, Pods } from "@windlass/kube/builtin";
 import { isAbsent, isConflict, type KubeError } from "@windlass/kube/error";
 import { keyOf } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
-import type { NodePatch } from "./cordon.ts";
-import { type JobView, viewJob } from "./job-progress.ts";
-import { type NodeView, viewNode } from "./node.ts";
 import { CALLS_AT_ONCE } from "./observe-steps.ts";
-import type { Decision } from "./rollout.ts";
 import { type Scheduler, stepKey } from "./scheduler.ts";
-import type { NodeAction } from "./steps.ts";
-import { type Cause, nameSome } from "./wait.ts";
 
 /** Patches the very version of a node that the patch was decided on. */
 export const patchNode = ({ kube, caches }: Pick<Scheduler, "kube" | "caches">, node: NodeView, patch: NodePatch) =>

@@ -1,13 +1,13 @@
 import { type Plan, PlanKind } from "@windlass/api/plan";
 import { watch } from "@windlass/controller/replica";
+import { secretHash } from "@windlass/decisions/plan/hash";
+import { viewJob, viewJobPod } from "@windlass/decisions/plan/job-progress";
+import { PLAN_UID_LABEL } from "@windlass/decisions/plan/labels";
+import { viewNode } from "@windlass/decisions/plan/node";
 import { Jobs, namespaced, Nodes, Pods, type Secret, Secrets } from "@windlass/kube/builtin";
 import { keepAll, keepMeta } from "@windlass/kube/cache";
 import type { KubeObject, Resource } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
-import { secretHash } from "./hash.ts";
-import { viewJob, viewJobPod } from "./job-progress.ts";
-import { PLAN_UID_LABEL } from "./labels.ts";
-import { viewNode } from "./node.ts";
 
 /** Plans as the API server has validated them. The schema has no defaults, so they need no decoding to be read. */
 export const Plans: Resource<Plan> = PlanKind;

@@ -1,4 +1,7 @@
 import type { Plan } from "@windlass/api/plan";
+import { type ChannelAnswer, channelProblem } from "@windlass/decisions/plan/channel";
+import { requestChannel } from "@windlass/decisions/plan/channel-request";
+import type { PlanSettings } from "@windlass/decisions/plan/settings";
 import { backoffMs } from "@windlass/kube/backoff";
 import { Namespaces } from "@windlass/kube/builtin";
 import { Kube } from "@windlass/kube/client";
@@ -6,10 +9,7 @@ import type { Ref } from "@windlass/kube/resource";
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as FiberSet from "effect/FiberSet";
-import { requestChannel } from "./channel-request.ts";
-import { type ChannelAnswer, channelProblem } from "./channel.ts";
 import { countPoll } from "./metrics.ts";
-import type { PlanSettings } from "./settings.ts";
 
 interface Poll {
   readonly channel: string;

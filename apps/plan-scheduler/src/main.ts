@@ -5,6 +5,8 @@ import { makePermits } from "@windlass/controller/permits";
 import { Replica } from "@windlass/controller/replica";
 import { runService } from "@windlass/controller/service";
 import { SettingsError } from "@windlass/controller/settings";
+import { summarize } from "@windlass/decisions/plan/progress";
+import { type PlanSettings, planSettings } from "@windlass/decisions/plan/settings";
 import { Kube } from "@windlass/kube/client";
 import { keyOf, type Ref } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
@@ -12,10 +14,8 @@ import { makeCaches } from "./caches.ts";
 import { makeChannelPoller } from "./channel-poller.ts";
 import { startCordonSweeper } from "./cordon-sweeper.ts";
 import { sampleNodes } from "./metrics.ts";
-import { summarize } from "./progress.ts";
 import { reconcile } from "./reconcile.ts";
 import type { Memory, Scheduler } from "./scheduler.ts";
-import { type PlanSettings, planSettings } from "./settings.ts";
 import { wakeOnChanges } from "./wakes.ts";
 
 const kubeEvents = {

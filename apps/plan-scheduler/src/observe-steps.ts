@@ -1,17 +1,17 @@
 import type { Plan } from "@windlass/api/plan";
 import type { NodeRun } from "@windlass/api/plan-status";
 import { askAgainMs } from "@windlass/controller/permits";
+import { viewJob, viewJobPod } from "@windlass/decisions/plan/job-progress";
+import { viewNode } from "@windlass/decisions/plan/node";
+import { isJobStep } from "@windlass/decisions/plan/node-path";
+import type { StepFacts } from "@windlass/decisions/plan/steps";
 import { Jobs, Nodes, Pods } from "@windlass/kube/builtin";
 import { keepAll } from "@windlass/kube/cache";
 import type { KubeError } from "@windlass/kube/error";
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import { Plans } from "./caches.ts";
-import { viewJob, viewJobPod } from "./job-progress.ts";
-import { isJobStep } from "./node-path.ts";
-import { viewNode } from "./node.ts";
 import { type Scheduler, stepKey } from "./scheduler.ts";
-import type { StepFacts } from "./steps.ts";
 
 export const CALLS_AT_ONCE = 32;
 

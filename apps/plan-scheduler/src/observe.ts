@@ -1,19 +1,19 @@
 import type { Plan } from "@windlass/api/plan";
+import type { ChannelAnswer } from "@windlass/decisions/plan/channel";
+import { Fleet } from "@windlass/decisions/plan/fleet";
+import { hashedSecrets, secretHash } from "@windlass/decisions/plan/hash";
+import type { Target } from "@windlass/decisions/plan/labels";
+import type { NodeView } from "@windlass/decisions/plan/node";
+import { predecessors } from "@windlass/decisions/plan/order";
+import type { View } from "@windlass/decisions/plan/rollout";
+import { validate } from "@windlass/decisions/plan/validation";
+import { resolve } from "@windlass/decisions/plan/version";
 import { Secrets } from "@windlass/kube/builtin";
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
-import type { ChannelAnswer } from "./channel.ts";
 import { tryJobs } from "./dry-run.ts";
-import { Fleet } from "./fleet.ts";
-import { hashedSecrets, secretHash } from "./hash.ts";
-import type { Target } from "./labels.ts";
-import type { NodeView } from "./node.ts";
 import { observeSteps, readNode } from "./observe-steps.ts";
-import { predecessors } from "./order.ts";
-import type { View } from "./rollout.ts";
 import { isAllowed, type Scheduler } from "./scheduler.ts";
-import { validate } from "./validation.ts";
-import { resolve } from "./version.ts";
 
 const allowedPlans = (scheduler: Scheduler) =>
   scheduler.caches.plans.all().filter((plan) => isAllowed(scheduler, plan));

@@ -1,14 +1,14 @@
-import type { PermitAnswer, PermitClaim } from "@windlass/api/permit";
 import type { Metadata } from "@windlass/api/kind";
+import type { PermitAnswer, PermitClaim } from "@windlass/api/permit";
 import type { Plan } from "@windlass/api/plan";
 import type { NodeRun } from "@windlass/api/plan-status";
+import type { Fleet } from "@windlass/decisions/plan/fleet";
+import type { PlanSettings } from "@windlass/decisions/plan/settings";
+import type { Cause } from "@windlass/decisions/plan/wait";
 import type { KubeClient } from "@windlass/kube/client";
 import type * as Effect from "effect/Effect";
 import type { Caches } from "./caches.ts";
 import type { ChannelPoller } from "./channel-poller.ts";
-import type { Fleet } from "./fleet.ts";
-import type { PlanSettings } from "./settings.ts";
-import type { Cause } from "./wait.ts";
 
 /** What a replica remembers of one Plan to save calls. Losing it changes no outcome. */
 export interface Memory {
