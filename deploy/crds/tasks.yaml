@@ -58,6 +58,8 @@ spec:
               x-kubernetes-validations:
                 - rule: "!oldSelf.cancel || self.cancel"
                   message: spec.cancel cannot be undone; create a new Task
+                - rule: has(self.schedule) == has(oldSelf.schedule)
+                  message: spec.schedule cannot be added or removed; suspend the Task, or create a new one
               properties:
                 statefulSet:
                   type: object
@@ -303,6 +305,30 @@ spec:
                   type: string
                   description: The earliest start. Until then the Task holds up no other.
                   format: date-time
+                schedule:
+                  type: object
+                  required:
+                    - cron
+                  description: Makes this Task a template, of which a copy runs at each tick.
+                  properties:
+                    cron:
+                      type: string
+                      maxLength: 128
+                      description: A cron expression, `@daily` and the like, or `@every 6h`.
+                    timeZone:
+                      type: string
+                      maxLength: 64
+                      description: An IANA time zone. The default is UTC.
+                    since:
+                      type: string
+                      description: "Only ticks after this count. Default: the Task's creation."
+                      format: date-time
+                    historyLimit:
+                      type: integer
+                      minimum: 0
+                      maximum: 100
+                      description: How many runs that succeeded are kept, and how many that did not.
+                      default: 3
                 concurrencyPolicy:
                   type: string
                   maxLength: 32
@@ -593,6 +619,24 @@ spec:
                       override:
                         type: string
                         description: "Set when the holder went ahead without a grant: the reason that was given."
+                schedule:
+                  type: object
+                  description: "On a Task with a schedule: its last run and its next."
+                  properties:
+                    lastScheduleTime:
+                      type: string
+                      description: When the last run fell to be made. The next tick is the first after this.
+                      format: date-time
+                    nextScheduleTime:
+                      type: string
+                      description: The next tick. It is in the past while a run is put off.
+                      format: date-time
+                    lastRun:
+                      type: string
+                      description: The name of the last run.
+                    owed:
+                      type: boolean
+                      description: The last run is on record, and is not yet known to exist.
                 growths:
                   type: object
                   description: "On a Task that a workload names for after it has grown: by workload, the last growth that a copy was made

@@ -24,6 +24,7 @@ export const makeCaches = Effect.gen(function* () {
     keep: keepAll<StoredTask>,
     indexes: {
       unfinished: (task) => (task.status?.completionTime ? [] : namespaceOf(task)),
+      owner: (task) => [controllerOf(task)?.uid ?? "none"],
       // By `namespace/name` where a StatefulSet is the target, so that a pod wakes only the Tasks that it concerns.
       running: ({ metadata, spec, status }) =>
         status?.active ? [`${metadata.namespace}/${spec?.statefulSet?.name ?? ""}`] : [],

@@ -10,6 +10,7 @@ import * as Effect from "effect/Effect";
 import { type Caches, makeCaches, type StoredTask } from "./caches.ts";
 import { reconcile, type TaskService } from "./reconcile.ts";
 import { makeRuns } from "./runs.ts";
+import { wakeSchedules } from "./schedule.ts";
 
 /** All of a Task that its rivals' places in line depend on. */
 const standing = (task: StoredTask | undefined): string =>
@@ -68,6 +69,7 @@ runService("task", {}, () =>
       reconcile: (task, self) => reconcile(service, task, self),
     });
     wakeOnChanges(caches, wake);
+    wakeSchedules(caches, wake);
     caches.tasks.onChange((now, before) => {
       if (!now && before) runs.forget(before.metadata.uid);
     });

@@ -19,6 +19,7 @@ import { countTransition } from "./metrics.ts";
 import { cachedTarget, isUnfinished, liveTarget, rivalsOf } from "./observe.ts";
 import { decideProgress } from "./progress.ts";
 import type { Runs, RunsOptions } from "./runs.ts";
+import { followSchedule } from "./schedule.ts";
 import { unavailable } from "./step.ts";
 import { takeTurn } from "./turn.ts";
 
@@ -140,6 +141,7 @@ export const reconcile = Effect.fnUntraced(function* (
   }
   // A Task that is being deleted, and is held by someone's finalizer, winds down as if it were cancelled.
   const wanted = task.metadata.deletionTimestamp ? { ...task, spec: { ...task.spec, cancel: true } } : task;
+  if (wanted.spec.schedule && !wanted.spec.cancel) return yield* followSchedule(service, wanted, controller);
   const decision: Decision = task.status?.startTime
     ? yield* advance(service, wanted, task.status, granted)
     : yield* admit(service, wanted);

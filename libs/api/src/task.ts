@@ -19,6 +19,7 @@ import { defineKind, type Instance } from "./kind.ts";
 import { permitsField } from "./permit.ts";
 import { commonStatus } from "./status.ts";
 import { JobArgs } from "./task-args.ts";
+import { ScheduleStatus, TaskSchedule } from "./task-schedule.ts";
 
 export const MAX_JOBS = 16;
 
@@ -67,6 +68,7 @@ export const TaskSpec = Schema.Struct({
   selector: optional(LabelSelector, "Targets the pods in this namespace that have these labels. It cannot be empty."),
   jobs: optional(list(TaskJob, MAX_JOBS), "The jobs, in order. Each ends on every pod before the next begins."),
   scheduledTime: optional(Time, "The earliest start. Until then the Task holds up no other."),
+  schedule: optional(TaskSchedule, "Makes this Task a template, of which a copy runs at each tick."),
   concurrencyPolicy: defaulted(
     text(32),
     "Forbid",
@@ -97,7 +99,13 @@ export const TaskSpec = Schema.Struct({
   ),
 }).annotate({
   description: "What to do, to which pods, and how.",
-  ...rules({ rule: "!oldSelf.cancel || self.cancel", message: "spec.cancel cannot be undone; create a new Task" }),
+  ...rules(
+    { rule: "!oldSelf.cancel || self.cancel", message: "spec.cancel cannot be undone; create a new Task" },
+    {
+      rule: "has(self.schedule) == has(oldSelf.schedule)",
+      message: "spec.schedule cannot be added or removed; suspend the Task, or create a new one",
+    },
+  ),
 });
 export type TaskSpec = typeof TaskSpec.Type;
 
@@ -164,6 +172,7 @@ export const TaskStatus = Schema.Struct({
   ticket: optional(Schema.String, "Orders waiters that became due within the same second."),
   jobs: optional(Schema.Array(JobStatus), "The jobs that have begun, in order."),
   permits: permitsField,
+  schedule: optional(ScheduleStatus, "On a Task with a schedule: its last run and its next."),
   growths: optional(
     Schema.Record(Schema.String, Time),
     "On a Task that a workload names for after it has grown: by workload, the last growth that a copy was made for.",

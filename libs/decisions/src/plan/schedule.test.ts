@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { aRun, NOW } from "./fixtures.ts";
-import { followSchedule, scheduleProblem } from "./schedule.ts";
+import { followSchedule } from "./schedule.ts";
 
 const daily = { cron: "0 3 * * *", timeZone: "Asia/Tokyo" };
 const next = Date.parse("2026-01-03T18:00:00Z");
@@ -21,8 +21,4 @@ it("keeps a tick waiting while nodes are in flight, and the last one after the s
   expect(followSchedule(undefined, { ...overdue, lastScheduleTime: "then" }, NOW)).toEqual({
     lastScheduleTime: "then",
   });
-});
-
-it.each(["soon", "61 * * * *", "0 0 30 2 *", ""])("refuses the expression %j", (cron) => {
-  expect(scheduleProblem({ cron }, NOW)).toMatch(/^cron: /);
 });

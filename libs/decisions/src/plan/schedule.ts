@@ -1,21 +1,7 @@
 import type { Schedule } from "@windlass/api/plan-spec";
 import type { PlanStatus } from "@windlass/api/plan-status";
 import { timestamp } from "@windlass/api/status";
-import { Cron } from "croner";
-import { timeZoneProblem } from "./window.ts";
-
-const nextTick = ({ cron, timeZone }: Schedule, after: number): number | undefined =>
-  new Cron(cron, { timezone: timeZone || "UTC" }).nextRun(new Date(after))?.getTime();
-
-export const scheduleProblem = (schedule: Schedule, now: number): string | undefined => {
-  const zone = timeZoneProblem(schedule.timeZone);
-  if (zone) return zone;
-  try {
-    return nextTick(schedule, now) === undefined ? `cron: ${JSON.stringify(schedule.cron)} never fires` : undefined;
-  } catch (error) {
-    return `cron: ${error instanceof Error ? error.message : String(error)}`;
-  }
-};
+import { nextTick, scheduleProblem } from "../cron.ts";
 
 export interface Ticks extends Pick<PlanStatus, "scheduledSince" | "lastScheduleTime"> {
   readonly next?: number;

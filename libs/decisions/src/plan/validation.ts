@@ -3,11 +3,11 @@ import type { Plan } from "@windlass/api/plan";
 import type { PlanSpec } from "@windlass/api/plan-spec";
 import { keyOf } from "@windlass/kube/resource";
 import { isLabelKey, isLabelValue, selectorProblem } from "@windlass/kube/selector";
+import { scheduleProblem } from "../cron.ts";
 import { drainProblem } from "./drain.ts";
 import { hashedSecrets } from "./hash.ts";
 import { markerLabel, postCompleteLabels, type Target } from "./labels.ts";
 import { orderProblem } from "./order.ts";
-import { scheduleProblem } from "./schedule.ts";
 import { windowProblem } from "./window.ts";
 
 /** What a Plan may refer to. */

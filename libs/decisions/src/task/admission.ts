@@ -32,6 +32,10 @@ export const beforeDue = (task: Task, now: number): Decision | undefined => {
   if (task.spec.cancel) return inPhase(task, base(task), "Cancelled", CANCELLED, now);
   if (problem) return refuse(task, problem, now);
   if (task.spec.suspend) return inPhase(task, base(task), "Waiting", SUSPENDED, now);
+  if (task.spec.schedule) {
+    const ticks = { reason: "Scheduled", message: `a copy runs at each tick of ${task.spec.schedule.cron}` };
+    return inPhase(task, base(task), "Pending", ticks, now);
+  }
   if (scheduledAt(task) <= now) return undefined;
   const why = { reason: "Scheduled", message: `waiting until ${timestamp(scheduledAt(task))}` };
   return { ...inPhase(task, base(task), "Pending", why, now), due: [scheduledAt(task)] };
