@@ -1,6 +1,6 @@
 import type * as Schema from "effect/Schema";
 
-/** A question that one replica of a service answers over NATS. Both messages are JSON. */
+/** A question that one replica of a service answers over NATS. Both messages are JSON. It may arrive twice. */
 export interface Route<Request, Reply> {
   readonly subject: string;
   readonly request: Schema.Decoder<Request>;

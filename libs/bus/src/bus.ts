@@ -1,4 +1,10 @@
-import { connect, type NatsConnection, type NodeConnectionOptions } from "@nats-io/transport-node";
+import {
+  connect,
+  type Msg,
+  type NatsConnection,
+  type NodeConnectionOptions,
+  type Subscription,
+} from "@nats-io/transport-node";
 import * as Context from "effect/Context";
 import * as Data from "effect/Data";
 import * as Effect from "effect/Effect";
@@ -16,6 +22,9 @@ export class BusConnection {
   readonly #up = Latch.makeUnsafe();
   readonly #onOpen = new Set<(connection: NatsConnection) => void>();
   readonly #onConnect = new Set<() => void>();
+  readonly #answering = new Set<Subscription>();
+  #unanswered = 0;
+  #takesRequests = true;
   #connected = false;
 
   get isConnected(): boolean {
@@ -40,6 +49,33 @@ export class BusConnection {
   onOpen(setUp: (connection: NatsConnection) => void): void {
     this.#onOpen.add(setUp);
     if (this.#connection) setUp(this.#connection);
+  }
+
+  /** Takes a share of a subject's requests, as one of a group of replicas. */
+  answer(subject: string, respond: (message: Msg, connection: NatsConnection) => Promise<void>): void {
+    this.onOpen((connection) => {
+      if (!this.#takesRequests) return;
+      const callback = (error: Error | null, message: Msg): void => {
+        if (error) return;
+        this.#unanswered++;
+        // An answer that cannot be sent is a timeout to whoever asked.
+        void Promise.allSettled([respond(message, connection)]).then(() => this.#unanswered--);
+      };
+      const subscription = connection.subscribe(subject, { queue: "windlass", callback });
+      this.#answering.add(subscription);
+      void subscription.closed.then(() => this.#answering.delete(subscription));
+    });
+  }
+
+  /** Leaves new requests to the other replicas. Those on their way here are still answered. */
+  stopAnswering(): void {
+    this.#takesRequests = false;
+    void Promise.allSettled([...this.#answering].map((subscription) => subscription.drain()));
+  }
+
+  /** After `stopAnswering`: whether the process could end without leaving a request unanswered. */
+  get hasAnsweredAll(): boolean {
+    return !this.#connected || (this.#answering.size === 0 && this.#unanswered === 0);
   }
 
   /** Calls `listener` whenever NATS is back. Notices may have been lost meanwhile, and the store emptied. */

@@ -1,72 +1,40 @@
-import { StorageType } from "@nats-io/jetstream";
-import { type KV, Kvm } from "@nats-io/kv";
-import type { NatsConnection } from "@nats-io/transport-node";
+import { jetstream, jetstreamManager, StorageType } from "@nats-io/jetstream";
+import { Kvm } from "@nats-io/kv";
+import { headers, type NatsConnection } from "@nats-io/transport-node";
 import * as Effect from "effect/Effect";
 import * as Latch from "effect/Latch";
 import type * as Scope from "effect/Scope";
 import type { BusConnection } from "./bus.ts";
-
-/** A leaving replica takes no new work, but still finishes and records what it has begun. */
-export type ReplicaState = "active" | "leaving";
-
-export const BEAT_MS = 1_000;
-export const EXPIRY_MS = 3_500;
+import { BEAT_MS, EXPIRY_MS, type ReplicaState, Roster } from "./roster.ts";
 
 export const membersBucket = (service: string): string => `windlass-members-${service}`;
 
-/** What this replica knows of the others. Silence is measured on our own clock, so skew between machines is harmless. */
-export class Roster {
-  readonly #peers = new Map<string, { state: ReplicaState; heardAt: number }>();
-  readonly #listeners = new Set<() => void>();
-  #current = false;
-
-  /** The replicas that take work, not counting this one. */
-  activePeers(): Array<string> {
-    return [...this.#peers].filter(([, peer]) => peer.state === "active").map(([id]) => id);
-  }
-
-  /** Undefined while the roster cannot be trusted to be complete. */
-  isAlive(id: string): boolean | undefined {
-    return this.#peers.has(id) || (this.#current ? false : undefined);
-  }
-
-  onChange(listener: () => void): void {
-    this.#listeners.add(listener);
-  }
-
-  heard(id: string, state: string, now: number): void {
-    const before = this.#peers.get(id)?.state;
-    if (state === "active" || state === "leaving") this.#peers.set(id, { state, heardAt: now });
-    else this.#peers.delete(id);
-    if (this.#peers.get(id)?.state !== before) this.#changed();
-  }
-
-  /** Call when our own beat has gone through. After a break on our side, the others get a full period to be heard. */
-  confirm(now: number): void {
-    const recovered = !this.#current;
-    this.#current = true;
-    if (recovered) for (const peer of this.#peers.values()) peer.heardAt = now;
-    const silent = [...this.#peers].filter(([, peer]) => now - peer.heardAt > EXPIRY_MS);
-    for (const [id] of silent) this.#peers.delete(id);
-    if (recovered || silent.length > 0) this.#changed();
-  }
-
-  /** Call when we cannot tell silence from our own deafness. The roster then stands still. */
-  doubt(): void {
-    this.#current = false;
-  }
-
-  #changed(): void {
-    for (const listener of this.#listeners) listener();
-  }
-}
+const TIMEOUT_MS = 2_000;
+/** How long a change of state waits for the store. The others hear of it whether the store answers or not. */
+const ANNOUNCE_MS = 500;
 
 export interface Membership {
   readonly roster: Roster;
   /** Waits for the first look at the bucket. */
   readonly joined: Effect.Effect<void>;
-  readonly announceLeaving: Effect.Effect<void>;
+  readonly announce: (state: ReplicaState) => Effect.Effect<void>;
 }
+
+/** Reads the keys one by one: listing them would take a push consumer, and so the right to publish anywhere. */
+const readBucket = async (connection: NatsConnection, name: string) => {
+  const { streams } = await jetstreamManager(connection, { checkAPI: false, timeout: TIMEOUT_MS });
+  const { created, state } = await streams.info(`KV_${name}`, { subjects_filter: `$KV.${name}.*` });
+  const entries = await Promise.all(
+    Object.keys(state.subjects ?? {}).map((subject) => streams.getMessage(`KV_${name}`, { last_by_subj: subject })),
+  );
+  // Our own beat has just been stored, so this is the present by the server's clock.
+  const now = Date.parse(state.last_ts);
+  return {
+    entries: entries.flatMap((entry) => (entry ? [{ entry, ageMs: Math.max(0, now - entry.time.getTime()) }] : [])),
+    /** A bucket that NATS lost in a restart lacks the replicas that have not reconnected yet. */
+    isWhole: now - Date.parse(created) > EXPIRY_MS,
+  };
+};
 
 /** Keeps this replica's key in its service's JetStream bucket, and follows the other keys. */
 export const joinService = Effect.fnUntraced(function* (
@@ -77,63 +45,78 @@ export const joinService = Effect.fnUntraced(function* (
   const joined = Latch.makeUnsafe();
   const name = membersBucket(options.service);
   const prefix = `$KV.${name}.`;
-  let state: ReplicaState = "active";
-  let bucket: KV | undefined;
-  let confirmedAt = 0;
+  const ownKey = prefix + options.id;
+  let state: ReplicaState | "gone" = "starting";
+  let isOpen = false;
+  /** The keys heard live while the bucket is first read. What the bucket says of them may be older. */
+  let heardLive: Set<string> | undefined = new Set();
 
-  const hear = (id: string, value: string): void => {
-    if (id !== options.id) roster.heard(id, value, performance.now());
+  const hear = (key: string, value: string, ageMs?: number): void => {
+    if (key !== ownKey) roster.heard(key.slice(prefix.length), value, ageMs);
   };
   // A plain subscription hears each put at once, and needs no consumer that a restart of NATS could lose.
   bus.onOpen((connection) =>
     connection.subscribe(`${prefix}*`, {
       callback: (error, message) => {
-        if (!error) hear(message.subject.slice(prefix.length), message.string());
+        if (error) return;
+        heardLive?.add(message.subject);
+        hear(message.subject, message.string());
       },
     }),
   );
-  bus.onConnect(() => (bucket = undefined));
+  bus.onConnect(() => {
+    isOpen = false;
+    roster.doubt();
+  });
 
-  const open = async (connection: NatsConnection): Promise<KV> => {
-    const limits = { ttl: EXPIRY_MS, history: 1, storage: StorageType.Memory, replicas: options.storeReplicas };
-    const opened = await new Kvm(connection).create(name, { ...limits, timeout: 2_000 });
-    for (const id of await Array.fromAsync(await opened.keys())) hear(id, (await opened.get(id))?.string() ?? "");
-    return opened;
+  const put = async (connection: NatsConnection): Promise<void> => {
+    const marker = headers();
+    if (state === "gone") marker.set("KV-Operation", "DEL");
+    await jetstream(connection).publish(ownKey, state === "gone" ? "" : state, {
+      headers: marker,
+      timeout: TIMEOUT_MS,
+    });
+  };
+
+  const firstLook = async (connection: NatsConnection): Promise<boolean> => {
+    const { entries, isWhole } = await readBucket(connection, name);
+    for (const { entry, ageMs } of entries) {
+      if (!heardLive?.has(entry.subject)) hear(entry.subject, entry.string(), ageMs);
+    }
+    heardLive = undefined;
+    return isWhole;
   };
 
   const beat = bus
     .use(async (connection) => {
-      if (!bucket) roster.doubt();
-      await (bucket ??= await open(connection)).put(options.id, state);
-      // A long pause of this process is no evidence against the others.
-      if (performance.now() - confirmedAt > 2 * BEAT_MS) roster.doubt();
-      confirmedAt = performance.now();
-      roster.confirm(confirmedAt);
+      if (!isOpen) {
+        const limits = { ttl: EXPIRY_MS, history: 1, storage: StorageType.Memory, replicas: options.storeReplicas };
+        await new Kvm(jetstream(connection, { timeout: TIMEOUT_MS })).create(name, limits);
+        isOpen = true;
+      }
+      await put(connection);
+      roster.confirm(heardLive && (await firstLook(connection)));
       joined.openUnsafe();
     })
     .pipe(
       Effect.catch((error) => {
-        bucket = undefined;
-        roster.doubt();
+        isOpen = false;
         return Effect.logDebug(`membership: ${error.message}`);
       }),
     );
 
-  const briefly = <A, E>(call: Effect.Effect<A, E>) => call.pipe(Effect.timeout(500), Effect.ignore);
-  yield* Effect.addFinalizer(() => briefly(bus.use(async () => bucket?.delete(options.id))));
+  const announce = (next: typeof state): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      state = next;
+      return bus.use(put).pipe(Effect.timeout(ANNOUNCE_MS), Effect.ignore);
+    });
+
+  yield* Effect.addFinalizer(() => announce("gone"));
   yield* bus.connected.pipe(
     Effect.andThen(beat),
     Effect.andThen(Effect.sleep(BEAT_MS)),
     Effect.forever,
     Effect.forkScoped,
   );
-
-  return {
-    roster,
-    joined: joined.await,
-    announceLeaving: Effect.suspend(() => {
-      state = "leaving";
-      return briefly(beat);
-    }),
-  };
+  return { roster, joined: joined.await, announce };
 });

@@ -10,6 +10,7 @@ import { type BusConnection, BusError } from "./bus.ts";
 
 const MAX_MESSAGE_BYTES = 64 * 1024;
 const REQUEST_TIMEOUT_MS = 20_000;
+const RESEND_AFTER_MS = [2_000, 4_000, 8_000, 14_000];
 
 /** What a server sends in place of a reply that it cannot give. */
 const Refusal = Schema.Struct({ error: Schema.String });
@@ -21,22 +22,28 @@ const read = <A>(schema: Schema.Decoder<A>, message: Msg): Result.Result<A, BusE
   return Result.isSuccess(decoded) ? Result.succeed(decoded.success) : refuse(explainSchemaError(decoded.failure));
 };
 
-/** Asks whichever replica serves the route. No answer, and an answer that cannot be read, are both errors. */
+/**
+ * Asks whichever replica serves the route. No answer, and an answer that cannot be read, are both errors. A replica may
+ * die or freeze with the request in hand, so a slow one is sent again, and the first answer counts.
+ */
 export const ask = <Request, Reply>(
   bus: BusConnection,
   route: Route<Request, Reply>,
   request: Request,
-): Effect.Effect<Reply, BusError> =>
-  bus
-    .use((connection) => connection.request(route.subject, JSON.stringify(request), { timeout: REQUEST_TIMEOUT_MS }))
-    .pipe(
-      Effect.flatMap((message) => {
-        const refusal = read(Refusal, message);
-        return Result.isSuccess(refusal)
-          ? Effect.fail(new BusError({ message: refusal.success.error }))
-          : Effect.fromResult(read(route.reply, message));
-      }),
+): Effect.Effect<Reply, BusError> => {
+  const send = (afterMs: number) =>
+    bus.use((connection) =>
+      connection.request(route.subject, JSON.stringify(request), { timeout: REQUEST_TIMEOUT_MS - afterMs }),
     );
+  return Effect.raceAllFirst([send(0), ...RESEND_AFTER_MS.map((ms) => Effect.delay(send(ms), ms))]).pipe(
+    Effect.flatMap((message) => {
+      const refusal = read(Refusal, message);
+      return Result.isSuccess(refusal)
+        ? Effect.fail(new BusError({ message: refusal.success.error }))
+        : Effect.fromResult(read(route.reply, message));
+    }),
+  );
+};
 
 /** Answers a route's requests, concurrently, as one of a group of replicas. */
 export const serve = Effect.fnUntraced(function* <Request, Reply>(
@@ -44,22 +51,15 @@ export const serve = Effect.fnUntraced(function* <Request, Reply>(
   route: Route<Request, Reply>,
   answer: (request: Request) => Effect.Effect<Reply, { readonly message: string }>,
 ) {
-  const run = yield* FiberSet.makeRuntime<never>();
+  const run = yield* FiberSet.makeRuntimePromise<never>();
   const handle = (message: Msg) =>
     Effect.fromResult(read(route.request, message)).pipe(
       Effect.flatMap(answer),
       Effect.catch((error) => Effect.succeed({ error: error.message })),
-      Effect.flatMap((reply) => Effect.sync(() => message.respond(JSON.stringify(reply)))),
+      Effect.flatMap((reply) => Effect.sync(() => void message.respond(JSON.stringify(reply)))),
       Effect.catchCause((cause) => Effect.logError(`cannot answer on ${route.subject}: ${Cause.pretty(cause)}`)),
     );
-  bus.onOpen((connection) =>
-    connection.subscribe(route.subject, {
-      queue: "windlass",
-      callback: (error, message) => {
-        if (!error) run(handle(message));
-      },
-    }),
-  );
+  bus.answer(route.subject, (message) => run(handle(message)));
 });
 
 /** Sends a notice if NATS is there, and drops it if not. */

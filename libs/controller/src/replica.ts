@@ -1,5 +1,5 @@
 import type { EventStream } from "@windlass/bus/event-stream";
-import type { Roster } from "@windlass/bus/membership";
+import type { Roster } from "@windlass/bus/roster";
 import { type Cache, type CacheOptions, makeCache } from "@windlass/kube/cache";
 import { Kube } from "@windlass/kube/client";
 import type { KubeObject, Resource } from "@windlass/kube/resource";

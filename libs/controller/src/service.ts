@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import type { ServiceName } from "@windlass/api/names";
 import { Bus, makeBus } from "@windlass/bus/bus";
 import { connectOptions } from "@windlass/bus/connect-options";
+import { serveConsumerGate } from "@windlass/bus/consumer-gate";
 import { EventStream } from "@windlass/bus/event-stream";
 import { joinService } from "@windlass/bus/membership";
 import { Kube, KubeClient } from "@windlass/kube/client";
@@ -27,6 +28,7 @@ export const commonSettings = {
   maxAgeMs: Settings.durationSetting("WINDLASS_EVENTS_MAX_AGE", "168h", "1s"),
   maxBytes: Settings.integerSetting("WINDLASS_EVENTS_MAX_BYTES", 256 * 1024 * 1024, 65_536, Number.MAX_SAFE_INTEGER),
   replicas: Settings.integerSetting("WINDLASS_NATS_REPLICAS", 1, 1, 5),
+  consumerGate: Settings.booleanSetting("WINDLASS_NATS_CONSUMER_GATE", false),
 };
 
 export type ServiceContext = Kube | Bus | Replica | Scope.Scope;
@@ -66,6 +68,7 @@ const serve = Effect.fnUntraced(function* (
   const id = `${hostname().replaceAll(/[^\w-]/g, "-")}-${randomBytes(4).toString("hex")}`;
   const bus = yield* makeBus({ ...nats, name: `${service}/${id}`, inboxPrefix: `_INBOX.${service}` });
   const membership = yield* joinService(bus, { service, id, storeReplicas: settings.replicas });
+  if (settings.consumerGate) serveConsumerGate(bus);
   const namespace = settings.namespace || credentials.namespace;
   const replica = new ReplicaState(
     { service, id, namespace, namespaces: settings.namespaces, concurrency: settings.concurrency },
@@ -87,6 +90,8 @@ const serve = Effect.fnUntraced(function* (
     );
     yield* Effect.ignore(Effect.timeout(Effect.andThen(membership.joined, replica.events.ensure), JOIN_WAIT_MS));
     yield* replica.start;
+    // Only now, so that a replica which cannot reach the cluster takes no share from those that can.
+    yield* membership.announce("active");
     yield* Effect.logInfo("ready");
     return yield* Effect.never;
   });
@@ -94,7 +99,9 @@ const serve = Effect.fnUntraced(function* (
 
   yield* Effect.logInfo(`${signal}: finishing the steps under way`);
   replica.leave();
-  yield* membership.announceLeaving;
+  bus.stopAnswering();
+  replica.idleChecks.push(() => bus.hasAnsweredAll);
+  yield* membership.announce("leaving");
   const deadline = performance.now() + settings.shutdownGraceMs;
   while (!replica.idleChecks.every((idle) => idle()) && performance.now() < deadline) yield* Effect.sleep(10);
   yield* Effect.logInfo("stopped");

@@ -1,0 +1,78 @@
+/**
+ * Only an active replica has a share. A starting one has not listed its caches yet, and a leaving one takes no new work,
+ * but still finishes and records what it has begun.
+ */
+export type ReplicaState = "starting" | "active" | "leaving";
+
+export const BEAT_MS = 500;
+export const EXPIRY_MS = 3_500;
+/** With no beat of our own confirmed for this long, the others' silence may be our own deafness, or our own pause. */
+const DEAF_MS = 3 * BEAT_MS;
+
+const isState = (text: string): text is ReplicaState => ["starting", "active", "leaving"].includes(text);
+
+/** What this replica knows of the others. Silence is measured on our own clock, so skew between machines is harmless. */
+export class Roster {
+  readonly #peers = new Map<string, { state: ReplicaState; heardAt: number }>();
+  readonly #listeners = new Set<() => void>();
+  readonly #now: () => number;
+  #confirmedAt: number | undefined;
+  /** Since when we have listened without a break. Nobody counts as gone before a whole period of that. */
+  #listeningSince = 0;
+  #complete = false;
+
+  constructor(now: () => number = () => performance.now()) {
+    this.#now = now;
+  }
+
+  /** The replicas that take work, not counting this one. */
+  activePeers(): Array<string> {
+    return [...this.#peers].filter(([, peer]) => peer.state === "active").map(([id]) => id);
+  }
+
+  /** Undefined while the roster cannot be trusted to be complete. */
+  isAlive(id: string): boolean | undefined {
+    return this.#peers.has(id) || (this.#complete && !this.#isDeaf() ? false : undefined);
+  }
+
+  /** Calls `listener` when shares move, a replica has gone, or the roster has become complete. */
+  onChange(listener: () => void): void {
+    this.#listeners.add(listener);
+  }
+
+  /** Any text but a state says that the replica has gone. */
+  heard(id: string, state: string, ageMs = 0): void {
+    const wasActive = this.#peers.get(id)?.state === "active";
+    if (isState(state)) this.#peers.set(id, { state, heardAt: this.#now() - ageMs });
+    if (isState(state) ? wasActive !== (state === "active") : this.#peers.delete(id)) this.#changed();
+  }
+
+  /**
+   * Call when our own beat has gone through. Between calls the roster stands still. `heardAll` says that every living
+   * replica has just been read from the store, which spares a new replica the period of listening.
+   */
+  confirm(heardAll = false): void {
+    const now = this.#now();
+    const wasComplete = this.#complete && !this.#isDeaf();
+    if (this.#isDeaf()) this.#listeningSince = heardAll && this.#confirmedAt === undefined ? -Infinity : now;
+    this.#confirmedAt = now;
+    this.#complete = now - this.#listeningSince > EXPIRY_MS;
+    if (!this.#complete) return;
+    const silent = [...this.#peers].filter(([, peer]) => now - peer.heardAt > EXPIRY_MS);
+    for (const [id] of silent) this.#peers.delete(id);
+    if (!wasComplete || silent.length > 0) this.#changed();
+  }
+
+  /** Call when beats of others may have been lost. */
+  doubt(): void {
+    if (this.#confirmedAt !== undefined) this.#confirmedAt = -Infinity;
+  }
+
+  #isDeaf(): boolean {
+    return this.#now() - (this.#confirmedAt ?? -Infinity) > DEAF_MS;
+  }
+
+  #changed(): void {
+    for (const listener of this.#listeners) listener();
+  }
+}
