@@ -1,4 +1,4 @@
 import { ensurePrograms } from "@windlass/lab/programs";
 
 /** Installs what the lab lacks before any test runs, where its progress can be seen. */
-export default () => ensurePrograms();
+export default () => ensurePrograms({ also: ["helm"] });

@@ -1,0 +1,15 @@
+# One image for all four services and the command. From the repository's root:
+#   docker build -f deploy/Dockerfile -t REGISTRY/windlass:0.1.0 .
+
+# The bundles are the same on every platform, so a build for another one needs no emulation.
+FROM --platform=$BUILDPLATFORM docker.io/library/node:24-bookworm-slim AS build
+WORKDIR /src
+COPY . .
+RUN npm ci --ignore-scripts --no-audit --no-fund && npm run build && node scripts/image-root.ts /app
+
+FROM gcr.io/distroless/nodejs24-debian12:nonroot
+COPY --from=build /app /app
+USER 65532:65532
+EXPOSE 8080
+ENTRYPOINT ["/nodejs/bin/node", "/app/bin/windlass.js"]
+CMD ["--help"]

@@ -1,0 +1,13 @@
+# What each service may publish and hear on the bundled NATS, beside its membership, its inbox and answers to requests.
+# After a change, run `npm run manifests`.
+task:
+  publish: [windlass.events.task.>, windlass.permits.ask, windlass.decommissions.ask]
+  subscribe: [windlass.permits.wake]
+plan-scheduler:
+  publish: [windlass.events.plan.>, windlass.permits.ask]
+  subscribe: [windlass.permits.wake]
+pilot-sync:
+  publish: [windlass.events.pilot.>, windlass.permits.wake]
+  subscribe: [windlass.permits.ask, windlass.decommissions.ask, windlass.volumes.ask, windlass.heartbeats]
+ownership-garbage-collector:
+  publish: [windlass.events.ownership.>, windlass.volumes.ask]

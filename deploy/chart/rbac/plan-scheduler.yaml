@@ -1,0 +1,20 @@
+# The scopes are explained in templates/rbac.yaml. After a change, run `npm run manifests`.
+served:
+  # patch: the finalizer.
+  - {apiGroups: [windlass.ops], resources: [plans], verbs: [get, list, watch, patch]}
+  - {apiGroups: [windlass.ops], resources: [plans/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+plans:
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods, serviceaccounts], verbs: [list, watch]}
+  # A dry run, so that no node is drained for a pod that would be refused.
+  - {apiGroups: [""], resources: [pods], verbs: [create]}
+  # A change of a Plan's Secret runs the Plan again.
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+cluster:
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  # A drain empties a node, whatever namespaces its pods are in. delete: disableEviction.
+  - {apiGroups: [""], resources: [pods], verbs: [list, delete]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # Its UID tells a release channel which cluster asks.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}

@@ -1,0 +1,15 @@
+# The scopes are explained in templates/rbac.yaml. After a change, run `npm run manifests`.
+served:
+  # create: the copies that run on a schedule, or after a scale-up. delete: ttlSecondsAfterFinished.
+  - {apiGroups: [windlass.ops], resources: [tasks], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [windlass.ops], resources: [tasks/status], verbs: [patch]}
+  - {apiGroups: [windlass.ops], resources: [pilots], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # A WebSocket exec is a get, and newer API servers ask for create as well.
+  - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch]}
+  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], verbs: [get, list, watch]}
+  # A workload's turn.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}

@@ -1,0 +1,223 @@
+import { dirname } from "node:path";
+import { createInterface } from "node:readline";
+import { COMPONENT_LABEL, PILOT_LABEL, SERVICES } from "@windlass/api/names";
+import { startDownWatcher } from "@windlass/lab/down-watcher";
+import { startEtcdCluster } from "@windlass/lab/etcd-cluster";
+import { helm } from "@windlass/lab/helm";
+import { startLab } from "@windlass/lab/lab";
+import { programPath } from "@windlass/lab/program-path";
+import { outputOf } from "@windlass/lab/run";
+import { loadServiceImages } from "@windlass/lab/service-images";
+import { waitFor } from "@windlass/lab/wait-for";
+import { startWriter } from "@windlass/lab/writer";
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { planManifest } from "../plan/support.ts";
+import { describeOnRealNodes, WINDLASS } from "../support/cluster.ts";
+import { startStatefulSet, until, untilGone } from "../support/objects.ts";
+import { createTask, restartJob, runTask, untilEnded } from "../support/tasks.ts";
+import { CHART, CHECKOUT } from "./chart.ts";
+import { example } from "./manual.ts";
+
+/** The lab has no cluster DNS. */
+const NATS_ADDRESS = "10.96.0.42";
+const PODS = "/api/v1/namespaces/windlass/pods";
+
+const restrictedNamespace = {
+  apiVersion: "v1",
+  kind: "Namespace",
+  metadata: { name: "windlass", labels: { "pod-security.kubernetes.io/enforce": "restricted" } },
+};
+
+const natsVolume = `
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: nats}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  local: {path: /data/nats}
+  nodeAffinity:
+    required:
+      nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [node1]}]}]
+`;
+
+describeOnRealNodes("a Helm release", () => {
+  let lab, api, values;
+  const events = [];
+  const eventsOf = ({ metadata }) => events.filter(({ object }) => object.uid === metadata.uid);
+
+  const deploy = (more = {}) =>
+    helm(["upgrade", "--install", "windlass", CHART, "--namespace", "windlass"], {
+      kubeconfig: lab.kubeconfig,
+      values: { ...values, ...more },
+    });
+
+  const rolledOut = async () => {
+    await lab.kubectl("-n", "windlass", "rollout", "status", "deployments,statefulsets", "--timeout=150s");
+    await waitFor("the old pods to end", async () =>
+      (await api.list(PODS)).every((pod) => !pod.metadata.deletionTimestamp),
+    );
+  };
+
+  const runExample = (heading) => {
+    const PATH = [...["helm", "kubectl"].map((name) => dirname(programPath(name))), process.env.PATH].join(":");
+    const cleared = Object.keys(process.env).filter((name) => name.startsWith("HELM_"));
+    const env = { ...Object.fromEntries(cleared.map((name) => [name, undefined])), PATH, HOME: lab.folder };
+    return outputOf(lab.spawn("sh", ["-ec", `cd "$0"\n${example(heading, "sh")}`, CHECKOUT], env), heading);
+  };
+
+  const refusals = async (since) =>
+    (await lab.requests({ since }))
+      .filter(({ user, status }) => user.startsWith("system:serviceaccount:windlass:") && status === 403)
+      .map(({ user, verb, uri }) => `${user} ${verb} ${uri}`);
+
+  /** Ties one ConfigMap to another, and sees it go with its owner. */
+  const collect = async (name) => {
+    const configMap = (suffix) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: `${name}-${suffix}` } });
+    const [owner, dependent] = await api.apply([configMap("owner"), configMap("dependent")]);
+    const ref = ({ apiVersion, kind, metadata }) => ({ apiVersion, kind, name: metadata.name });
+    const ownership = await api.create({
+      apiVersion: "windlass.ops/v1alpha1",
+      kind: "Ownership",
+      metadata: { name },
+      spec: { serviceAccountName: "cleaner", owner: ref(owner), dependents: [ref(dependent)], gracePeriod: "0s" },
+    });
+    await until(api, ownership, ({ status }) => status?.owner?.uid);
+    return { dependent, collected: () => api.delete(owner).then(() => untilGone(api, dependent)) };
+  };
+
+  beforeAll(async () => {
+    lab = await startLab({ kind: "real", nodes: 3, audit: true });
+    api = lab.api;
+    const { image, natsImage } = await loadServiceImages(lab, CHECKOUT);
+    values = {
+      image,
+      planNamespaces: ["default"],
+      defaults: { replicas: 1, shutdownGraceSeconds: 200 },
+      services: { task: { replicas: 2 } },
+      nats: { image: natsImage, clusterIP: NATS_ADDRESS },
+      networkPolicy: { enabled: true },
+    };
+    await lab.runOnNode("node1", "mkdir", "/data/nats");
+    await api.apply(natsVolume);
+    await api.apply([restrictedNamespace, { apiVersion: "v1", kind: "Namespace", metadata: { name: "other" } }]);
+    await lab.kubectl("apply", "-f", `${CHECKOUT}/deploy/examples/ownership-rbac.yaml`);
+    await deploy();
+    await rolledOut();
+
+    const { data } = await api.get("/api/v1/namespaces/windlass/secrets/windlass-nats");
+    const login = {
+      NATS_URL: `nats://${NATS_ADDRESS}:4222`,
+      NATS_USER: "consumer",
+      NATS_PASSWORD: atob(data.consumer),
+    };
+    const { stdout } = lab.spawn(process.execPath, [WINDLASS, "watch", "--json", "--all"], login);
+    createInterface({ input: stdout }).on("line", (line) => events.push(JSON.parse(line).data));
+  });
+  afterAll(() => lab?.stop());
+
+  it("runs the four services and NATS as pods under the restricted profile", async () => {
+    const running = (await api.list(PODS)).map(({ metadata }) => metadata.labels[COMPONENT_LABEL]);
+    expect(running.toSorted()).toEqual([...SERVICES, "task", "nats"].toSorted());
+  });
+
+  it("drains every node and restarts etcd at once, one member at a time, and loses no write", async () => {
+    const etcd = await startEtcdCluster(lab, { labels: { [PILOT_LABEL]: "ready" } });
+    const [writer, watcher] = [await startWriter(etcd.endpoints), await startDownWatcher(api, etcd)];
+    const upgrade = { image: "lab/busybox:1", command: ["sh", "-c", "echo done >> /host/etc/upgraded"] };
+    const plan = await api.create(planManifest("os", { concurrency: 3, drain: {}, upgrade }));
+    const [task] = await Promise.all([
+      runTask(api, "default", { statefulSet: { name: etcd.name }, jobs: [restartJob({})] }),
+      ...lab.nodes.map((_, done) => until(api, plan, ({ status }) => status?.succeeded > done)),
+    ]);
+    await etcd.ready();
+
+    const [{ mostDown }, { acknowledged, lost }] = [watcher.stop(), await writer.stop()];
+    expect({ mostDown, lost }).toEqual({ mostDown: 1, lost: 0 });
+    expect(acknowledged).toBeGreaterThan(0);
+    expect(task.status).toMatchObject({ phase: "Succeeded", succeeded: 3 });
+    for (const node of lab.nodes) expect(await lab.runOnNode(node, "cat", "/etc/upgraded")).toBe("done\n");
+    await expect
+      .poll(() => [task, plan].map((each) => eventsOf(each).at(-1)?.event))
+      .toEqual(["succeeded", "succeeded"]);
+    await lab.kubectl("delete", "statefulset", etcd.name, "--wait=false");
+  });
+
+  it("collects a dependent as the Ownership's account", async () => {
+    const { dependent, collected } = await collect("wide");
+    await collected();
+    expect(await api.find(dependent)).toBeUndefined();
+  });
+
+  it("is upgraded in mid-Task without a repeated or lost step", async () => {
+    await startStatefulSet(api, "default");
+    const pods = ["db-0", "db-1", "db-2"];
+    const argv = ["sh", "-c", "echo ran >> /tmp/runs; until [ -e /tmp/go ]; do sleep 0.1; done"];
+    const task = await createTask(api, "default", { jobs: [{ name: "once", command: "exec", args: { argv } }] });
+    const runner = await waitFor("a step to run", async () => {
+      const steps = Object.entries((await api.get(task)).status.jobs[0].podStatuses);
+      const [pod, step] = steps.find(([, { status }]) => status === "RUNNING");
+      return (await lab.kubectl("exec", pod, "--", "cat", "/tmp/runs")) && step.runner.replace(/-\w+$/, "");
+    });
+    const before = await api.list(PODS);
+
+    await deploy({ defaults: { ...values.defaults, podAnnotations: { revision: "2" } } });
+    await waitFor("the step's pod to be told to stop", async () =>
+      (await lab.kubectl("-n", "windlass", "logs", runner)).includes("SIGTERM"),
+    );
+    for (const pod of pods) await lab.kubectl("exec", pod, "--", "touch", "/tmp/go");
+    expect((await untilEnded(api, task)).status).toMatchObject({ phase: "Succeeded", succeeded: 3 });
+    await rolledOut();
+
+    for (const pod of pods) expect(await lab.kubectl("exec", pod, "--", "cat", "/tmp/runs")).toBe("ran\n");
+    await expect.poll(() => eventsOf(task).at(-1)?.event).toBe("succeeded");
+    expect(eventsOf(task).map(({ sequence }) => sequence)).toEqual(eventsOf(task).map((_, index) => index + 1));
+    const kept = (await api.list(PODS)).filter((pod) =>
+      before.some(({ metadata }) => metadata.uid === pod.metadata.uid),
+    );
+    expect(kept.map(({ metadata }) => metadata.name)).toEqual(["windlass-nats-0"]);
+  });
+
+  it("has been refused nothing by RBAC or by NATS, and no pod has crashed", async () => {
+    expect(await refusals()).toEqual([]);
+    expect(await lab.kubectl("-n", "windlass", "logs", "windlass-nats-0")).not.toMatch(
+      /violation|authentication error/i,
+    );
+    expect((await api.list(PODS)).filter(({ status }) => status.containerStatuses[0].restartCount > 0)).toEqual([]);
+  });
+
+  it("works with rights in listed namespaces only", async () => {
+    await deploy({ watchNamespaces: ["default"], services: {} });
+    await rolledOut();
+    const since = new Date();
+    const [task] = await Promise.all([
+      runTask(api, "default", { jobs: [restartJob({ pod_name: "db-0" })] }),
+      collect("narrow").then(({ collected }) => collected()),
+    ]);
+    expect(task.status).toMatchObject({ phase: "Succeeded", succeeded: 1 });
+    expect(await refusals(since)).toEqual([]);
+    const asTask = ["--as", "system:serviceaccount:windlass:windlass-task"];
+    await expect(lab.kubectl("get", "pods", "-n", "other", ...asTask)).rejects.toThrow("forbidden");
+  });
+
+  it("is uninstalled in mid-Plan, as the manual says, with no cordon or finalizer left and nothing collected", async () => {
+    const { dependent } = await collect("kept");
+    const upgrade = { image: "lab/busybox:1", command: ["sh", "-c", "trap 'exit 1' TERM; sleep inf & wait"] };
+    await api.create(planManifest("endless", { cordon: true, upgrade }));
+    const cordoned = async () => (await api.list("/api/v1/nodes")).filter(({ spec }) => spec.unschedulable);
+    await expect.poll(cordoned).toHaveLength(1);
+
+    await runExample("Uninstall");
+    expect(await cordoned()).toEqual([]);
+    expect(await lab.kubectl("get", "crds,clusterroles,leases,pvc", "-A", "-o", "name")).not.toContain("windlass");
+    expect(await api.find(dependent)).toBeDefined();
+  });
+
+  it("can be replaced by the plain manifests, as the manual says", async () => {
+    await untilGone(api, restrictedNamespace);
+    await runExample("With kustomize");
+    const { data } = await api.get("/api/v1/namespaces/windlass/secrets/windlass-nats");
+    expect(Object.keys(data).toSorted()).toEqual([...SERVICES, "agent", "consumer", "route"].toSorted());
+    await expect.poll(() => api.list(PODS)).toHaveLength(2 * SERVICES.length + 1);
+  });
+});
