@@ -38,7 +38,7 @@ metadata:
     app.kubernetes.io/instance: "windlass"
     windlass.ops/component: task
 rules:
-  - {"apiGroups":["windlass.ops"],"resources":["tasks"],"verbs":["get","list","watch","create","delete"]}
+  - {"apiGroups":["windlass.ops"],"resources":["tasks"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":["windlass.ops"],"resources":["tasks/status"],"verbs":["patch"]}
   - {"apiGroups":["windlass.ops"],"resources":["pilots"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch"]}

@@ -1,7 +1,7 @@
 # The scopes are explained in templates/rbac.yaml. After a change, run `npm run manifests`.
 served:
-  # create: the copies that run on a schedule, or after a scale-up. delete: ttlSecondsAfterFinished.
-  - {apiGroups: [windlass.ops], resources: [tasks], verbs: [get, list, watch, create, delete]}
+  # create: the copies that run on a schedule, or after a scale-up. patch, delete: their expiry.
+  - {apiGroups: [windlass.ops], resources: [tasks], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [windlass.ops], resources: [tasks/status], verbs: [patch]}
   - {apiGroups: [windlass.ops], resources: [pilots], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
