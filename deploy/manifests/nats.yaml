@@ -285,7 +285,6 @@ spec:
       labels:
         app.kubernetes.io/instance: windlass
         app.kubernetes.io/name: windlass
-        app.kubernetes.io/version: 0.1.0
         windlass.ops/component: nats
       annotations:
         windlass.ops/config-hash: f2af936d0e1ac8280fc27e215b0df98cec21e7a95b7db1046aec2ca95f830ba1

@@ -81,7 +81,6 @@ spec:
       labels:
         app.kubernetes.io/instance: windlass
         app.kubernetes.io/name: windlass
-        app.kubernetes.io/version: 0.1.0
         windlass.ops/component: ownership-garbage-collector
     spec:
       serviceAccountName: windlass-ownership-garbage-collector

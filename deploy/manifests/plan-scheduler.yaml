@@ -136,7 +136,6 @@ spec:
       labels:
         app.kubernetes.io/instance: windlass
         app.kubernetes.io/name: windlass
-        app.kubernetes.io/version: 0.1.0
         windlass.ops/component: plan-scheduler
     spec:
       serviceAccountName: windlass-plan-scheduler

@@ -94,7 +94,7 @@ describeOnRealNodes("a Helm release", () => {
       image,
       planNamespaces: ["default"],
       defaults: { replicas: 1, shutdownGraceSeconds: 200 },
-      services: { task: { replicas: 2 } },
+      services: { task: { replicas: 2 }, "pilot-sync": { autoscaling: { enabled: true, minReplicas: 1 } } },
       nats: { image: natsImage, clusterIP: NATS_ADDRESS },
       networkPolicy: { enabled: true },
     };
@@ -187,7 +187,7 @@ describeOnRealNodes("a Helm release", () => {
   });
 
   it("works with rights in listed namespaces only", async () => {
-    await deploy({ watchNamespaces: ["default"], services: {} });
+    await deploy({ watchNamespaces: ["default"], services: { ...values.services, task: {} } });
     await rolledOut();
     const since = new Date();
     const [task] = await Promise.all([

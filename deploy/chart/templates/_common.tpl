@@ -55,7 +55,8 @@ labels:
 
 {{/* These take (list $ component values), where values are a service's or NATS's. */}}
 {{- define "windlass.podLabels" -}}
-{{ merge (include "windlass.labels" (initial .) | fromYaml) (last .).podLabels | toYaml }}
+{{- /* With the version, every upgrade would restart NATS. */ -}}
+{{ merge (omit (include "windlass.labels" (initial .) | fromYaml) "app.kubernetes.io/version") (last .).podLabels | toYaml }}
 {{- end -}}
 
 {{- define "windlass.podSpec" -}}
