@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { accessLines } from "@windlass/lab/access-lines";
 import { startLab } from "@windlass/lab/lab";
 import { whyNoRealNodes } from "@windlass/lab/real-node-support";
+import { cleanUp } from "./clean-up.ts";
 import { maintainEtcd } from "./maintenance.ts";
 import { heading, setStage } from "./stage.ts";
 
@@ -24,6 +25,7 @@ export async function runDemo(options: { keep: boolean; simulated: boolean }, si
     const stage = await setStage(lab, signal);
     try {
       const held = await maintainEtcd(stage);
+      await cleanUp(stage);
       if (options.keep) {
         console.log(`\n${accessLines(lab).join("\n")}`);
         await once(signal, "abort");

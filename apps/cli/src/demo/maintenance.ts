@@ -1,6 +1,7 @@
 import { API_VERSION, PILOT_LABEL } from "@windlass/api/names";
 import { startDownWatcher } from "@windlass/lab/down-watcher";
 import { type EtcdCluster, startEtcdCluster } from "@windlass/lab/etcd-cluster";
+import { busyboxImage } from "@windlass/lab/images";
 import { startWriter } from "@windlass/lab/writer";
 import { heading, type Stage } from "./stage.ts";
 
@@ -13,6 +14,20 @@ const task = (name: string, etcd: EtcdCluster, jobs: ReadonlyArray<object>) => (
 
 const defragment = { name: "defragment", command: "exec", idempotent: true, args: { argv: ["etcdctl", "defrag"] } };
 const restart = { name: "restart", command: "restart" };
+
+/** All three nodes may go at once, so that only the permits stand between it and the budget. */
+const patchNodes = {
+  apiVersion: API_VERSION,
+  kind: "Plan",
+  metadata: { name: "os-patch" },
+  spec: {
+    version: "v2",
+    concurrency: 3,
+    nodeSelector: {},
+    drain: {},
+    upgrade: { image: busyboxImage.name, command: ["sh", "-c", "echo $SYSTEM_UPGRADE_PLAN_LATEST_VERSION > /host/etc/patch-level"] },
+  },
+};
 
 /** Does some maintenance while a client writes and a watcher looks on. Says what they saw, and whether all held. */
 async function observed({ lab }: Stage, etcd: EtcdCluster, work: () => Promise<unknown>): Promise<boolean> {
@@ -46,5 +61,9 @@ export async function maintainEtcd(stage: Stage): Promise<boolean> {
   heading(
     isReal ? "A Task: defragment each member, then restart them in turn, under writes" : "A Task: restart each member",
   );
-  return observed(stage, etcd, () => stage.run(task("tune-up", etcd, isReal ? [defragment, restart] : [restart])));
+  const tuned = await observed(stage, etcd, () => stage.run(task("tune-up", etcd, isReal ? [defragment, restart] : [restart])));
+
+  heading("A Plan that drains and patches every node, and a Task that restarts every member, at the same time");
+  const patched = await observed(stage, etcd, () => Promise.all([stage.run(patchNodes), stage.run(task("bounce", etcd, [restart]))]));
+  return tuned && patched;
 }

@@ -4,7 +4,7 @@ import { connect } from "@nats-io/transport-node";
 import { crdOf } from "@windlass/api/crd";
 import type { EventData } from "@windlass/api/event";
 import { KINDS } from "@windlass/api/kinds";
-import type { ServiceName } from "@windlass/api/names";
+import { SERVICES } from "@windlass/api/names";
 import { follow } from "@windlass/client/follow";
 import type { Lab } from "@windlass/lab/lab";
 import type { KubeObject, Manifest } from "@windlass/lab/objects";
@@ -26,7 +26,10 @@ export interface Stage {
 export const heading = (text: string): void => console.log(`\n${styleText("bold", text)}`);
 
 const STEP_TIMEOUT_MS = 10 * 60_000;
-const SERVICES: ReadonlyArray<ServiceName> = ["task", "pilot-sync"];
+
+/** Leaves out what the holders' own events say again. */
+const isWorthShowing = ({ object, event }: EventData): boolean =>
+  object.kind !== "Pilot" || event === "healthy" || event === "unhealthy";
 
 export async function setStage(lab: Lab, signal: AbortSignal): Promise<Stage> {
   console.log(`Installing the CRDs, and starting ${SERVICES.join(", ")}`);
@@ -40,9 +43,7 @@ export async function setStage(lab: Lab, signal: AbortSignal): Promise<Stage> {
   const printing = (async () => {
     for await (const event of events) {
       seen.push(event.data);
-      // A Pilot's permit events say again what the holder's own say.
-      if (!(event.data.object.kind === "Pilot" && event.data.event.startsWith("permit-")))
-        console.log(`  ${eventLine(event)}`);
+      if (isWorthShowing(event.data)) console.log(`  ${eventLine(event)}`);
     }
   })();
 
