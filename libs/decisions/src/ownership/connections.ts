@@ -14,6 +14,8 @@ import type { Problem } from "./observation.ts";
 /** The clusters of one Ownership, for one pass. Each is connected to when it is first asked for. */
 export interface Reach {
   readonly local: Cluster;
+  /** The local cluster under the collector's own rights. What it shows may stop a delete, and is never told. */
+  readonly own: Cluster;
   /** Takes a `clusterName`. */
   readonly cluster: (name: string) => Effect.Effect<Cluster, Problem>;
   /** The identity of each other cluster that has answered in this pass. */
@@ -68,7 +70,7 @@ export class Connections {
       clusters.set(name, yield* Effect.cached(connect));
     }
     const cluster = (name: string) => clusters.get(name) ?? Effect.die(`the spec names no cluster ${name}`);
-    return { local, cluster, identities };
+    return { local, own: { ...local, id: "own", kube: this.#kube }, cluster, identities };
   });
 
   #connect(local: Cluster, ref: ClusterRef): Effect.Effect<Cluster, Problem> {

@@ -58,6 +58,7 @@ const inUse: Guard = (dependent, { view }) => {
   const workloads = view.workloads.get(placeOf(dependent)) ?? { reason: "Unread", message: "they were not listed" };
   if (isProblem(workloads)) return hold("UseUnknown", `it is unknown which workloads use it: ${workloads.message}`);
   const user = userOf(workloads, dependent);
+  if (user?.hidden) return hold("InUse", "a workload that the ServiceAccount may not read uses it");
   return (
     user && hold("InUse", `${user.kind} ${keyOf({ namespace: dependent.meta.namespace, name: user.name })} uses it`)
   );

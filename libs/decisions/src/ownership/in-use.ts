@@ -40,6 +40,8 @@ export interface Workload {
   readonly name: string;
   readonly uid: string;
   readonly ownerUids: ReadonlyArray<string>;
+  /** The Ownership's account may not read it, so status does not name it. */
+  readonly hidden?: boolean;
   /** `<kind>/<name>` of each object that it needs. */
   readonly uses: ReadonlySet<string>;
   /** A StatefulSet's claims are `<prefix><ordinal>`, whether or not their pods exist at present. */

@@ -3,7 +3,7 @@ import type { BusConnection } from "@windlass/bus/bus";
 import { ask } from "@windlass/bus/messages";
 import type { KubeObject, Resource } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
-import { read } from "./cluster.ts";
+import { type Cluster, read } from "./cluster.ts";
 import type { Reach } from "./connections.ts";
 import { isClaim, isVolume } from "./guards.ts";
 import { canBeInUse, toWorkload, type Workload, WORKLOAD_KINDS } from "./in-use.ts";
@@ -20,13 +20,24 @@ const listWorkloads = Effect.fnUntraced(function* (
   { cluster: name, meta: { namespace } }: Dependent,
 ): Effect.fn.Return<ReadonlyArray<Workload>, Problem> {
   const cluster = yield* reach.cluster(name);
-  const ofKind = (kind: (typeof WORKLOAD_KINDS)[number]) => {
+  const listAs = (reader: Cluster, kind: (typeof WORKLOAD_KINDS)[number]) => {
     const found: Array<Workload> = [];
-    const listed = cluster.kube.pages(kind, { namespace }, (page) =>
+    const listed = reader.kube.pages(kind, { namespace }, (page) =>
       found.push(...page.map((object) => toWorkload(kind.kind, object))),
     );
-    return Effect.as(read(cluster, kind.plural, listed), found);
+    return Effect.as(read(reader, kind.plural, listed), found);
   };
+  // An account that may delete a ConfigMap need not be able to read every workload for the guard to hold.
+  const ofKind = (kind: (typeof WORKLOAD_KINDS)[number]) =>
+    Effect.catchIf(
+      listAs(cluster, kind),
+      ({ reason }) => reason === "Forbidden" && cluster === reach.local,
+      (refusal) =>
+        listAs(reach.own, kind).pipe(
+          Effect.map((found) => found.map((workload): Workload => ({ ...workload, hidden: true }))),
+          Effect.mapError(() => refusal),
+        ),
+    );
   // All are waited for, so that the problem that status tells of is the same from pass to pass.
   const results = yield* Effect.forEach(WORKLOAD_KINDS, (kind) => Effect.result(ofKind(kind)), {
     concurrency: AT_ONCE,
