@@ -19,11 +19,14 @@ describeOnRealNodes("the demo", () => {
     const demo = startDemo();
     const [code] = await demo.exited;
     expect(code, demo.output).toBe(0);
-    const figures = (name) => [...demo.output.matchAll(new RegExp(`${name}: (\\d+)`, "g"))].map(([, figure]) => Number(figure));
+    const figures = (name) =>
+      [...demo.output.matchAll(new RegExp(`${name}: (\\d+)`, "g"))].map(([, figure]) => Number(figure));
     expect(figures("most members down at once")).toEqual([1, 1]);
     expect(figures("writes lost")).toEqual([0, 0]);
     expect(figures("writes acknowledged").map((count) => count > 0)).toEqual([true, true]);
-    expect(demo.output).toMatch(/pod-succeeded +defragment etcd-2 \[3\/3\].*os-patch +succeeded.*etcd-dashboards is gone/s);
+    expect(demo.output).toMatch(
+      /pod-succeeded +defragment etcd-2 \[3\/3\].*os-patch +succeeded.*etcd-dashboards is gone/s,
+    );
   }, 480_000);
 });
 

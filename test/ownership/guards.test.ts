@@ -196,7 +196,12 @@ describe.concurrent("the guards", () => {
     await grant(api, namespace, theirs, [{ apiGroups: [""], resources: ["secrets"], verbs: ["list"] }]);
     await until(api, link, ({ status }) => status.total === 1);
     const containers = [{ name: "main", image: "none", envFrom: [{ secretRef: { name: "hidden-name" } }] }];
-    const user = await api.create({ apiVersion: "v1", kind: "Pod", metadata: { namespace: theirs, name: "hidden-user" }, spec: { containers } });
+    const user = await api.create({
+      apiVersion: "v1",
+      kind: "Pod",
+      metadata: { namespace: theirs, name: "hidden-user" },
+      spec: { containers },
+    });
     await api.delete(owner);
     expect(JSON.stringify((await reaches(link, "Held", "InUse")).status)).not.toContain("hidden-user");
     await api.delete(user);

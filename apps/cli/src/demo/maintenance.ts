@@ -25,7 +25,10 @@ const patchNodes = {
     concurrency: 3,
     nodeSelector: {},
     drain: {},
-    upgrade: { image: busyboxImage.name, command: ["sh", "-c", "echo $SYSTEM_UPGRADE_PLAN_LATEST_VERSION > /host/etc/patch-level"] },
+    upgrade: {
+      image: busyboxImage.name,
+      command: ["sh", "-c", "echo $SYSTEM_UPGRADE_PLAN_LATEST_VERSION > /host/etc/patch-level"],
+    },
   },
 };
 
@@ -61,9 +64,13 @@ export async function maintainEtcd(stage: Stage): Promise<boolean> {
   heading(
     isReal ? "A Task: defragment each member, then restart them in turn, under writes" : "A Task: restart each member",
   );
-  const tuned = await observed(stage, etcd, () => stage.run(task("tune-up", etcd, isReal ? [defragment, restart] : [restart])));
+  const tuned = await observed(stage, etcd, () =>
+    stage.run(task("tune-up", etcd, isReal ? [defragment, restart] : [restart])),
+  );
 
   heading("A Plan that drains and patches every node, and a Task that restarts every member, at the same time");
-  const patched = await observed(stage, etcd, () => Promise.all([stage.run(patchNodes), stage.run(task("bounce", etcd, [restart]))]));
+  const patched = await observed(stage, etcd, () =>
+    Promise.all([stage.run(patchNodes), stage.run(task("bounce", etcd, [restart]))]),
+  );
   return tuned && patched;
 }
