@@ -3,6 +3,7 @@ import { Count, defaulted, Int64, Name, optional, required, text, Time } from ".
 import { defineKind, type Instance, ObjectRef } from "./kind.ts";
 import type { Topic } from "./route.ts";
 import { commonStatus } from "./status.ts";
+import { HEARTBEAT_SUBJECT } from "./subjects.ts";
 
 export const Health = Schema.Literals(["Healthy", "Unhealthy", "Unknown"]);
 export type Health = typeof Health.Type;
@@ -122,4 +123,4 @@ export const Heartbeat = Schema.Struct({
 });
 export type Heartbeat = typeof Heartbeat.Type;
 
-export const Heartbeats: Topic<Heartbeat> = { subject: "windlass.heartbeats", message: Heartbeat };
+export const Heartbeats: Topic<Heartbeat> = { subject: HEARTBEAT_SUBJECT, message: Heartbeat };

@@ -1,5 +1,6 @@
 export const EVENT_STREAM = "WINDLASS_EVENTS";
 export const EVENT_SUBJECTS = "windlass.events.>";
+export const HEARTBEAT_SUBJECT = "windlass.heartbeats";
 
 /**
  * Makes a name one subject token. A dot becomes `_`, which no Kubernetes name holds; anything else outside

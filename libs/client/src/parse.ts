@@ -1,0 +1,20 @@
+import type * as Api from "@windlass/api/event";
+import type { EventData, WindlassEvent } from "./event.ts";
+
+/** Resolves to the client's type only while that has every field of the schema. */
+type Faithful = Required<EventData> extends Required<Api.EventData> ? WindlassEvent : never;
+
+/** The event in a message, untouched. Undefined for a message that is not an event at all. */
+export const parseEvent = (text: string): WindlassEvent | undefined => {
+  try {
+    const event: Faithful = JSON.parse(text) as Api.WindlassEvent;
+    const { kind, namespace, name, uid } = event.data.object;
+    return [event.id, event.time, event.data.event, kind, namespace, name, uid].every(
+      (part) => typeof part === "string",
+    )
+      ? event
+      : undefined;
+  } catch {
+    return undefined;
+  }
+};
