@@ -2,12 +2,14 @@
 // further files that the app runs as programs of their own; they land beside it.
 import { rm } from "node:fs/promises";
 import { build } from "esbuild";
+import { inline } from "./inline.ts";
 
 await rm("dist", { recursive: true, force: true });
 await build({
   entryPoints: ["src/main.ts", ...process.argv.slice(2)],
   entryNames: "[name]",
   loader: { ".sh": "copy" },
+  plugins: [inline],
   outdir: "dist",
   bundle: true,
   platform: "node",

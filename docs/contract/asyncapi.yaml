@@ -20,7 +20,7 @@ channels:
     messages:
       task-scheduled:
         name: ops.windlass.task.scheduled
-        summary: It waits for its `scheduledTime`.
+        summary: It waits for its `scheduledTime`, or for its schedule's next tick.
         payload:
           allOf:
             - $ref: "#/components/schemas/event"
@@ -200,7 +200,7 @@ channels:
                   const: ops.windlass.task.pod-skipped
       task-copied:
         name: ops.windlass.task.copied
-        summary: A workload has grown, and a copy of this Task was made for it.
+        summary: A copy of this Task was made, for a tick of its schedule or for a workload that has grown.
         payload:
           allOf:
             - $ref: "#/components/schemas/event"

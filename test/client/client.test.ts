@@ -85,7 +85,7 @@ describe("followDurably", () => {
       collect(await follow(connection, { namespace: "restart" })),
     ];
     const expected = [];
-    for (const [event, restart] of [["one"], ["two", {}], ["three", { emptyStore: true }]]) {
+    for (const [event, restart] of Object.entries({ one: undefined, two: {}, three: { emptyStore: true } })) {
       if (restart) await nats.restart(restart);
       await nats.tell("Task/restart/t", event);
       expected.push(`t ${event}`);

@@ -5,11 +5,12 @@ import * as Effect from "effect/Effect";
 import { crds } from "./commands/crds.ts";
 import { demo } from "./commands/demo.ts";
 import { run } from "./commands/run.ts";
+import { ui } from "./commands/ui.ts";
 import { watch } from "./commands/watch.ts";
 
 const windlass = Command.make("windlass").pipe(
   Command.withDescription("Rolling maintenance on Kubernetes that never takes a database below its budget."),
-  Command.withSubcommands([watch, crds, run, demo]),
+  Command.withSubcommands([watch, ui, crds, run, demo]),
 );
 
 // A reader such as `head` may close the pipe early.

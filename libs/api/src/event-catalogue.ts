@@ -13,7 +13,7 @@ const permits = {
 /** What each event means, by kind. New events may be added at any time, so a consumer passes over those it does not know. */
 export const EVENT_CATALOGUE: Readonly<Record<string, Readonly<Record<string, string>>>> = {
   Task: {
-    scheduled: "It waits for its `scheduledTime`.",
+    scheduled: "It waits for its `scheduledTime`, or for its schedule's next tick.",
     waiting: "It waits for its turn on the workload.",
     started: "It has its turn.",
     suspended: "It begins no further pod.",
@@ -31,7 +31,7 @@ export const EVENT_CATALOGUE: Readonly<Record<string, Readonly<Record<string, st
     "pod-succeeded": "The job is done on a pod.",
     "pod-failed": "The job has failed on a pod for good.",
     "pod-skipped": "A pod vanished before its turn, or was given up at a cancel.",
-    copied: "A workload has grown, and a copy of this Task was made for it.",
+    copied: "A copy of this Task was made, for a tick of its schedule or for a workload that has grown.",
     succeeded: "It has ended well.",
     failed: "It has ended badly, or was refused.",
     cancelled: "It has ended by `spec.cancel`.",

@@ -38,6 +38,7 @@ export const catalogue = {
   ptp: cni,
   "host-local": cni,
   loopback: cni,
+  chromium: system("chromium"),
   runc: system("runc"),
   ip: system("iproute2"),
   iptables: system("iptables"),

@@ -1,29 +1,50 @@
-import { connect } from "@nats-io/transport-node";
-import { connectOptions } from "@windlass/bus/connect-options";
+import { untilFinished } from "@windlass/client/finish";
 import { follow } from "@windlass/client/follow";
 import { Command } from "effect/cli";
 import { action } from "../action.ts";
-import { eventLine } from "../event-line.ts";
-import { switchFlag } from "../flags.ts";
+import { EXIT } from "../exit-code.ts";
+import { allNamespacesFlag, namespaceFlag, outputFlag, switchFlag, timeoutFlag } from "../flags.ts";
+import { withNats } from "../nats.ts";
+import { objectArgument, ourKind, splitName } from "../object-name.ts";
+import { withDeadline } from "../watch/deadline.ts";
+import { withDisplay } from "../watch/display.ts";
 
 const flags = {
-  json: switchFlag("json", "Print one CloudEvent a line."),
+  object: objectArgument("Only this kind, or this object: plan, task/bounce.", 0),
+  namespace: namespaceFlag("Only this namespace. Default: all."),
+  everywhere: allNamespacesFlag,
   all: switchFlag("all", "Replay the history first."),
+  wait: switchFlag("wait", "Replay one object's events, and exit with its outcome once it has finished."),
+  timeout: timeoutFlag,
+  json: switchFlag("json", "Print one CloudEvent a line, as -o json does."),
+  output: outputFlag,
 };
 
-export const watch = Command.make("watch", flags, ({ json, all }) =>
-  action(async (signal) => {
-    const options = connectOptions(process.env);
-    const connection = await connect(options).catch((cause: Error) => {
-      throw new Error(`NATS_URL: cannot connect to ${String(options.servers)}: ${cause.message}`, { cause });
-    });
-    try {
-      for await (const event of await follow(connection, { replay: all, signal })) {
-        console.log(json ? JSON.stringify(event) : eventLine(event));
-      }
-      return 0;
-    } finally {
-      await connection.close();
-    }
+export const watch = Command.make("watch", flags, (options) =>
+  action(async (interrupted) => {
+    const { type, name } = splitName(options.object);
+    const kind = type && ourKind(type).kind;
+    const namespace = options.everywhere ? undefined : options.namespace;
+    const awaited = options.wait && kind && name && namespace ? { kind, namespace, name } : undefined;
+    if (options.wait && !awaited)
+      throw new Error("--wait: needs one object and its namespace, as in `watch task/bounce -n shop --wait`");
+
+    return withNats((connection) =>
+      withDeadline(interrupted, options.timeout, (signal) =>
+        withDisplay(options.json ? "json" : options.output, async (show) => {
+          if (awaited) return EXIT[(await untilFinished(connection, awaited, { signal, onEvent: show })).outcome];
+          for await (const event of await follow(connection, { kind, namespace, name, replay: options.all, signal }))
+            show(event);
+          signal.throwIfAborted();
+          throw new Error("NATS has closed the connection for good");
+        }),
+      ),
+    );
   }),
-).pipe(Command.withDescription("Follow events. It reads NATS_URL, and needs no access to the cluster."));
+).pipe(
+  Command.withDescription("Follow events, with progress bars. It reads NATS_URL, and needs no access to the cluster."),
+  Command.withExamples([
+    { command: "windlass watch --all -n shop", description: "One namespace, with its history" },
+    { command: "windlass watch plan/os -n ops --wait --timeout 2h", description: "Exit 0 if the rollout succeeds" },
+  ]),
+);

@@ -11,10 +11,9 @@ it("writes a StatefulSet of any size as one entry", () => {
 it("gives back exactly the names that went in", () => {
   const name = fc.stringMatching(/^[ab](\.a)?(-[0-9]{1,2}){0,2}$/);
   fc.assert(
-    fc.property(
-      fc.array(name, { maxLength: 60 }),
-      (names) => void expect(unpackNames(packNames(names))).toEqual(new Set(names)),
-    ),
+    fc.property(fc.array(name, { maxLength: 60 }), (names) => {
+      expect(unpackNames(packNames(names))).toEqual(new Set(names));
+    }),
     { seed: 1 },
   );
 });

@@ -1,0 +1,179 @@
+import type { EventData, WindlassEvent } from "@windlass/client/event";
+
+export type SpanState = "waiting" | "working" | "recovering" | "failed" | "down" | "unknown";
+
+/** A stretch of time on one lane. A failure that took no time is one too. */
+export interface Span {
+  readonly state: SpanState;
+  readonly kind: string;
+  /** Such as `Task shop/bounce`. */
+  readonly actor: string;
+  readonly label: string;
+  readonly cause?: string;
+  readonly start: number;
+  end?: number;
+}
+
+export interface Lane {
+  readonly group: string;
+  readonly name: string;
+  /** For a member: where it last ran. */
+  node?: string;
+  readonly spans: Array<Span>;
+}
+
+export interface Incident {
+  readonly lane: Lane;
+  readonly span: Span;
+}
+
+export const OBJECTS = "Tasks, Plans and Ownerships";
+export const NODES = "Nodes";
+const MAX_SPANS_PER_LANE = 500;
+const MAX_FAILURES = 200;
+
+type Stretch = Pick<Span, "state" | "label" | "cause">;
+
+const causeOf = ({ message, reason }: EventData): string | undefined => message || reason;
+
+/** Lanes and spans, from events alone. Events that it does not know change nothing. */
+export class Timeline {
+  readonly lanes = new Map<string, Lane>();
+  readonly failures: Array<Incident> = [];
+  /** When anything last began or ended. */
+  latest = 0;
+  readonly #sequences = new Map<string, number>();
+  /** By object, and then by place: a node, a pod, or "" for the object itself. */
+  readonly #open = new Map<string, Map<string, ReadonlyArray<Incident>>>();
+  readonly #membersOn = new Map<string, Set<Lane>>();
+
+  hear({ time, data }: WindlassEvent): void {
+    const at = Date.parse(time);
+    const { kind, uid } = data.object;
+    if (Number.isNaN(at) || data.sequence <= (this.#sequences.get(uid) ?? 0)) return;
+    this.#sequences.set(uid, data.sequence);
+    // After a gap, or an end, nothing that was open can be trusted to go on.
+    const isOver =
+      /^(succeeded|failed|cancelled|collected|retired|deleted|snapshot)$/.test(data.event) || data.phase === "Released";
+    if (isOver) for (const place of this.#open.get(uid)?.keys() ?? []) this.#set(data, at, place, []);
+
+    if (kind === "Pilot") this.#hearPilot(data, at);
+    else {
+      this.#hearObject(data, at, isOver);
+      if (kind === "Task" && data.pod) this.#hearPod(data, at, data.pod);
+      if (kind === "Plan" && data.node) this.#hearNode(data, at, data.node);
+    }
+  }
+
+  #lane(group: string, name: string): Lane {
+    const key = JSON.stringify([group, name]);
+    const lane = this.lanes.get(key) ?? { group, name, spans: [] };
+    this.lanes.set(key, lane);
+    return lane;
+  }
+
+  #member({ object, workload, node }: EventData, pod: string): Lane {
+    const lane = this.#lane(`${object.namespace}/${workload ?? "pods"}`, pod);
+    if (node && node !== lane.node) {
+      this.#membersOn.get(lane.node ?? "")?.delete(lane);
+      this.#membersOn.set(node, (this.#membersOn.get(node) ?? new Set<Lane>()).add(lane));
+      this.#lane(NODES, node);
+      lane.node = node;
+    }
+    return lane;
+  }
+
+  /** Ends what the object was doing at a place, and begins `next` on the given lanes. */
+  #set({ object }: EventData, at: number, place: string, lanes: ReadonlyArray<Lane>, next?: Stretch): void {
+    const places = this.#open.get(object.uid) ?? new Map<string, ReadonlyArray<Incident>>();
+    const before = places.get(place) ?? [];
+    const old = before[0]?.span;
+    if (old?.state === next?.state && old?.label === next?.label && old?.cause === next?.cause) return;
+    for (const { span } of before) span.end = at;
+    places.delete(place);
+    this.latest = Math.max(this.latest, at);
+    if (next) {
+      const actor = `${object.kind} ${object.namespace}/${object.name}`;
+      const span: Span = {
+        ...next,
+        kind: object.kind,
+        actor,
+        start: at,
+        end: next.state === "failed" ? at : undefined,
+      };
+      const incidents = lanes.map((lane) => ({ lane, span }));
+      for (const { spans } of lanes) if (spans.push(span) > MAX_SPANS_PER_LANE) spans.shift();
+      if (next.state !== "failed") places.set(place, incidents);
+      else if (this.failures.push(...incidents.slice(0, 1)) > MAX_FAILURES) this.failures.shift();
+    }
+    if (places.size > 0) this.#open.set(object.uid, places);
+    else this.#open.delete(object.uid);
+  }
+
+  #hearPilot(data: EventData, at: number): void {
+    const { event, phase, object } = data;
+    const lanes = [this.#member(data, object.name)];
+    if (event === "healthy") this.#set(data, at, "", lanes);
+    else if (/^(unhealthy|unknown|lost)$/.test(event) || (event === "snapshot" && phase !== "Healthy")) {
+      const state = phase === "Unknown" ? "unknown" : "down";
+      this.#set(data, at, "", lanes, { state, label: state, cause: causeOf(data) });
+    }
+  }
+
+  #hearObject(data: EventData, at: number, isOver: boolean): void {
+    const { event, object, step } = data;
+    const set = (next?: Stretch) =>
+      this.#set(
+        data,
+        at,
+        "",
+        next ? [this.#lane(OBJECTS, `${object.kind} ${object.namespace}/${object.name}`)] : [],
+        next,
+      );
+    if (/^(failed|validate-failed|resolve-failed|stalled)$/.test(event))
+      set({ state: "failed", label: event, cause: causeOf(data) });
+    else if (isOver || event === "bound") set();
+    else if (/^(waiting|scheduled|suspended|held|owner-gone)$/.test(event))
+      set({ state: "waiting", label: event, cause: causeOf(data) });
+    else if (/^(resumed|job-started|node-started|collecting|dependents-deleted)$/.test(event)) {
+      set({ state: "working", label: object.kind === "Task" ? (step ?? object.name) : object.name });
+    }
+  }
+
+  #hearPod(data: EventData, at: number, pod: string): void {
+    const { event, step = "" } = data;
+    const lanes = [this.#member(data, pod)];
+    const cause = causeOf(data);
+    if (/^(permit-waiting|pod-retrying)$/.test(event))
+      this.#set(data, at, pod, lanes, { state: "waiting", label: step, cause });
+    else if (event === "pod-waiting") {
+      // Once an attempt has begun, its wait is part of the disruption.
+      const hasBegun = /^(working|recovering)$/.test(this.#open.get(data.object.uid)?.get(pod)?.[0]?.span.state ?? "");
+      this.#set(data, at, pod, lanes, { state: hasBegun ? "recovering" : "waiting", label: step, cause });
+    } else if (event === "pod-started") this.#set(data, at, pod, lanes, { state: "working", label: step });
+    else if (event === "pod-failed") this.#set(data, at, pod, lanes, { state: "failed", label: step, cause });
+    else if (/^(pod-succeeded|pod-skipped|permit-withdrawn)$/.test(event)) this.#set(data, at, pod, lanes);
+  }
+
+  #hearNode(data: EventData, at: number, node: string): void {
+    const { event, step = "" } = data;
+    const lanes = [this.#lane(NODES, node)];
+    const cause = causeOf(data);
+    const held = `${node} permit`;
+    if (event === "permit-granted") {
+      // The node's permit covers its members, which is where Tasks and Plans are seen to take turns.
+      const members = [...(this.#membersOn.get(node) ?? [])];
+      if (members.length > 0)
+        this.#set(data, at, held, members, { state: "working", label: `${data.object.name} on ${node}` });
+    } else if (event === "permit-released") this.#set(data, at, held, []);
+    else if (/^(node-step|node-waiting|permit-waiting)$/.test(event)) {
+      const state = /^(queue|permit)$/.test(step)
+        ? "waiting"
+        : /^(node-ready|members-healthy)$/.test(step)
+          ? "recovering"
+          : "working";
+      this.#set(data, at, node, lanes, { state, label: step, cause });
+    } else if (event === "node-failed") this.#set(data, at, node, lanes, { state: "failed", label: step, cause });
+    else if (/^node-(succeeded|skipped|withdrawn)$/.test(event)) this.#set(data, at, node, lanes);
+  }
+}
