@@ -4,13 +4,33 @@ import { Command } from "effect/cli";
 import * as Effect from "effect/Effect";
 import { crds } from "./commands/crds.ts";
 import { demo } from "./commands/demo.ts";
+import { doctor } from "./commands/doctor.ts";
+import { preview } from "./commands/preview.ts";
 import { run } from "./commands/run.ts";
+import { status } from "./commands/status.ts";
+import { approve, cancel, resume, retry, suspend } from "./commands/steer.ts";
+import { task } from "./commands/task.ts";
 import { ui } from "./commands/ui.ts";
 import { watch } from "./commands/watch.ts";
 
 const windlass = Command.make("windlass").pipe(
   Command.withDescription("Rolling maintenance on Kubernetes that never takes a database below its budget."),
-  Command.withSubcommands([watch, ui, crds, run, demo]),
+  Command.withSubcommands([
+    watch,
+    ui,
+    status,
+    preview,
+    task,
+    suspend,
+    resume,
+    cancel,
+    retry,
+    approve,
+    doctor,
+    crds,
+    run,
+    demo,
+  ]),
 );
 
 // A reader such as `head` may close the pipe early.

@@ -109,6 +109,13 @@ const manifestsIn = (value: unknown, node: unknown, place: Place): Array<Manifes
   return [{ object: { ...object, apiVersion, kind }, locate }];
 };
 
+/** What a paste from a page or a chat leaves behind, and the parser's words do not name. */
+const PASTE_FAULTS = [
+  [/^\s*```/, "this is a Markdown fence; remove it"],
+  [/^\s*\/\//, "neither YAML nor JSON has // comments; use #"],
+  [/\u00A0/, "the line holds a no-break space; use a plain one"],
+] as const;
+
 /** Reads YAML or JSON with any number of documents and Lists. Every error begins with `file:line`. */
 export const parseManifests = (source: string, file: string): Array<Manifest> => {
   const text = source.replaceAll(/\r\n?/g, "\n").replaceAll(/^\uFEFF/gm, "");
@@ -122,7 +129,11 @@ export const parseManifests = (source: string, file: string): Array<Manifest> =>
   });
   return [...composer.compose(boundedTokens(text, lines, place))].flatMap((document) => {
     const [error] = document.errors;
-    if (error) throw new Error(`${place(error.pos[0])}: ${error.message}`);
+    if (error) {
+      const line = text.split("\n")[lines.linePos(error.pos[0]).line - 1] ?? "";
+      const [, cause = error.message] = PASTE_FAULTS.find(([pattern]) => pattern.test(line)) ?? [];
+      throw new Error(`${place(error.pos[0])}: ${cause}`);
+    }
     checkStructure(document, place);
     return manifestsIn(valueOf(document, place), document.contents, place);
   });

@@ -48,6 +48,8 @@ const bomb = Array.from({ length: 12 }, (_, n) => `k${n + 1}: &k${n + 1} [${`*k$
 
 it.each([
   ["bad syntax", "kind: A\nspec:\n\ta: b", /in.yaml:3: Tabs/],
+  ["a Markdown fence", `\`\`\`yaml\n${YAML}`, /in.yaml:1: .*Markdown fence/],
+  ["a no-break space", YAML.replace(" ", "\u00A0"), /in.yaml:1: .*no-break space/],
   ["a repeated key", `${YAML}kind: B`, /in.yaml:9: kind: given twice/],
   ["a missing kind", `${YAML}---\napiVersion: v1`, /in.yaml:10: kind: missing/],
   ["a template", "kind: {{ .Values.kind }}", /in.yaml:1: .*template/],

@@ -78,7 +78,7 @@ export class Board {
         titles[index]?.slice(0, titleWidth).padEnd(titleWidth),
         "█".repeat(filled).padEnd(BAR_WIDTH, "░"),
         row.total > 0 && `${row.last.done}/${row.total}`,
-        left !== undefined && `about ${roughly(left)} left`,
+        left !== undefined && left > 0 && `about ${roughly(left)} left`,
         row.wait,
       ];
       return styleText(row.wait ? "yellow" : "cyan", printable(parts.filter(Boolean).join("  ")).slice(0, columns - 1));

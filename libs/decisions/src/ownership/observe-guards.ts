@@ -48,12 +48,14 @@ const listWorkloads = Effect.fnUntraced(function* (
 const unknown = ({ message }: { readonly message: string }) =>
   Effect.succeed<VolumeAnswer>({ state: "Unknown", message });
 
-const askAboutClaim = (bus: BusConnection, { cluster, meta }: Dependent): Effect.Effect<VolumeAnswer> =>
-  cluster
+const askAboutClaim = (bus: BusConnection | undefined, { cluster, meta }: Dependent): Effect.Effect<VolumeAnswer> => {
+  if (!bus) return unknown({ message: "pilot-sync is asked when the time comes" });
+  return cluster
     ? unknown({ message: "pilot-sync answers only for its own cluster; delete the claim there, or mark it to be kept" })
     : Effect.catch(ask(bus, AskVolume, { namespace: meta.namespace ?? "", name: meta.name, uid: meta.uid }), (error) =>
         unknown({ message: `pilot-sync did not answer: ${error.message}` }),
       );
+};
 
 const lookAtVolume = (reach: Reach, { cluster: name, resource, meta }: Dependent): Effect.Effect<VolumeAnswer> =>
   reach.cluster(name).pipe(
@@ -66,10 +68,10 @@ const lookAtVolume = (reach: Reach, { cluster: name, resource, meta }: Dependent
     Effect.catch(unknown),
   );
 
-/** Finds out which workloads use some dependents, and which of them hold live data. */
+/** Finds out which workloads use some dependents, and which of them hold live data. A preview has no `bus`. */
 export const observeUse = Effect.fnUntraced(function* (
   reach: Reach,
-  bus: BusConnection,
+  bus: BusConnection | undefined,
   dependents: ReadonlyArray<Dependent>,
 ): Effect.fn.Return<Omit<GuardView, "rivals">> {
   const places = new Map(dependents.filter(canBeInUse).map((dependent) => [placeOf(dependent), dependent]));

@@ -27,6 +27,13 @@ export const RELEASED: PermitAnswer = { state: "Released", reason: "Released", m
 export const covered = (party: Party, workload: WorkloadView): Array<MemberView> =>
   workload.members.filter(({ key, node }) => party.members.has(key) || (node !== undefined && node === party.node));
 
+/** The members that count against the budget: those that are not healthy, and those under the given permits. */
+export const spent = (workload: WorkloadView, parties: ReadonlyArray<Party>): Set<MemberView> =>
+  new Set([
+    ...workload.members.filter(({ health }) => health !== "Healthy"),
+    ...parties.flatMap((party) => covered(party, workload)),
+  ]);
+
 const isPlan = (party: Party): boolean => party.holder.kind === "Plan";
 const nameOf = ({ holder }: Party): string => `${holder.kind} ${holder.namespace}/${holder.name}`;
 const listOf = (members: ReadonlyArray<MemberView>): string =>
@@ -94,8 +101,7 @@ const waitOn = (party: Party, workload: WorkloadView, rivals: ReadonlyArray<Part
   if (plan) return forParty(plan, workload);
   const notHealthy = workload.members.filter(({ health }) => health !== "Healthy");
   const budget = Result.getOrElse(workload.budget, () => 0);
-  const fitsBeside = (parties: ReadonlyArray<Party>) =>
-    new Set([...asked, ...notHealthy, ...parties.flatMap((other) => covered(other, workload))]).size <= budget;
+  const fitsBeside = (parties: ReadonlyArray<Party>) => new Set([...asked, ...spent(workload, parties)]).size <= budget;
 
   if (!fitsBeside(had)) {
     const holder = had.find((other) => other.standing === "active");

@@ -1,0 +1,130 @@
+import { type Ownership, OwnershipKind } from "@windlass/api/ownership";
+import type { Plan } from "@windlass/api/plan";
+import { type CommonStatus, findCondition } from "@windlass/api/status";
+import type { Task } from "@windlass/api/task";
+import { isFinal } from "@windlass/decisions/ownership/phase";
+import { covered, spent } from "@windlass/decisions/permits/judge";
+import { keyOf } from "@windlass/kube/resource";
+import { Command } from "effect/cli";
+import * as Result from "effect/Result";
+import { clusterAction } from "../cluster.ts";
+import { allNamespacesFlag, clusterFlags, outputFlag } from "../flags.ts";
+import { print, table } from "../output.ts";
+import { listOurs, survey, type Survey } from "../survey.ts";
+
+const activity = (kind: string, { metadata, status }: Task | Plan | Ownership, progress?: string, message?: string) => {
+  const trouble = ["Stalled", "Reconciling"]
+    .map((type) => findCondition(status as CommonStatus | undefined, type))
+    .find((each) => each?.status === "True");
+  const { namespace, name } = metadata;
+  return {
+    kind,
+    namespace,
+    name,
+    phase: status?.phase ?? "New",
+    progress,
+    message: trouble?.message ?? (status ? message : "its service has not taken it up yet"),
+  };
+};
+
+const activitiesOf = (
+  { tasks, plans }: Survey,
+  ownerships: ReadonlyArray<Ownership>,
+  namespace: string | undefined,
+) => [
+  ...tasks
+    .filter(({ status }) => !status?.completionTime || status.phase === "Failed")
+    .map((task) => activity("Task", task, task.status?.progress, task.status?.message)),
+  // A Plan in any namespace can disrupt this one's members.
+  ...plans
+    .filter(
+      ({ metadata, status }) =>
+        status?.phase !== "Succeeded" && (!namespace || metadata.namespace === namespace || status?.nodes),
+    )
+    .map((plan) =>
+      activity(
+        "Plan",
+        plan,
+        `${plan.status?.succeeded ?? 0}/${plan.status?.total ?? "?"}`,
+        findCondition(plan.status, "Complete")?.message,
+      ),
+    ),
+  ...ownerships
+    .filter(({ status }) => status?.phase !== "Bound" && !isFinal(status?.phase))
+    .map((each) =>
+      activity(
+        "Ownership",
+        each,
+        `${each.status?.deleted ?? 0}/${each.status?.total ?? "?"}`,
+        findCondition(each.status, "Ready")?.message,
+      ),
+    ),
+];
+
+const workloadsOf = ({ workloads, parties }: Survey) =>
+  workloads.map((workload) => {
+    const here = parties.filter((party) => covered(party, workload).length > 0);
+    const had = here.filter(({ standing }) => standing !== "waiting");
+    const budget = Result.getOrUndefined(workload.budget);
+    return {
+      workload: workload.key,
+      driver: workload.driver,
+      members: workload.members.length,
+      notHealthy: workload.members.filter(({ health }) => health !== "Healthy"),
+      budget,
+      problem: Result.isFailure(workload.budget) ? workload.budget.failure : undefined,
+      remaining: Math.max(0, (budget ?? 0) - spent(workload, had).size),
+      permits: here.map((party) => ({
+        holder: party.holder,
+        standing: party.standing,
+        members: covered(party, workload).map(({ key }) => key),
+      })),
+    };
+  });
+
+const remarks = ({ problem, permits, notHealthy }: ReturnType<typeof workloadsOf>[number]): string => {
+  const all = [
+    ...(problem ? [problem] : []),
+    ...permits.map(
+      ({ holder, standing, members }) =>
+        `${holder.kind} ${keyOf(holder)} ${standing === "waiting" ? "waits for" : "holds"} ${members.join(", ")}`,
+    ),
+    ...notHealthy.map(({ key, health, message }) => `${key} is ${health}: ${message}`),
+  ];
+  return all.slice(0, 3).join("; ") + (all.length > 3 ? `; and ${all.length - 3} more` : "");
+};
+
+export const status = Command.make(
+  "status",
+  { ...clusterFlags, everywhere: allNamespacesFlag, output: outputFlag },
+  (flags) =>
+    clusterAction(flags, async (cluster) => {
+      const namespace = flags.everywhere ? undefined : cluster.namespace;
+      const [seen, ownerships] = await Promise.all([
+        survey(cluster, namespace),
+        listOurs(cluster, OwnershipKind, namespace),
+      ]);
+      const [activities, workloads] = [activitiesOf(seen, ownerships, namespace), workloadsOf(seen)];
+      const where = namespace ? `namespace ${namespace}` : "any namespace";
+      const activityRows = activities.map((each) => [each.kind, keyOf(each), each.phase, each.progress, each.message]);
+      const workloadRows = workloads.map((each) => [
+        each.workload,
+        each.driver ?? "not enrolled",
+        `${each.members - each.notHealthy.length}/${each.members}`,
+        `${each.remaining} of ${each.budget ?? "?"}`,
+        remarks(each),
+      ]);
+      print(flags.output, { activities, workloads }, () => [
+        ...(activities.length > 0
+          ? table(["KIND", "NAME", "PHASE", "PROGRESS", "MESSAGE"], activityRows)
+          : [`Nothing runs or waits in ${where}.`]),
+        "",
+        ...(workloads.length > 0
+          ? table(["WORKLOAD", "DRIVER", "HEALTHY", "BUDGET LEFT", "WHY"], workloadRows)
+          : [`There is no StatefulSet in ${where}.`]),
+      ]);
+      return 0;
+    }),
+).pipe(
+  Command.withDescription("Show what runs, what waits and on whom, and each workload's health and remaining budget."),
+);

@@ -1,0 +1,130 @@
+import { GROUP, type ServiceName } from "@windlass/api/names";
+import { LEDGER_NAME } from "@windlass/decisions/permits/party";
+import { type Access, type Cluster, unless } from "../cluster.ts";
+import { type Deployment, environmentOf } from "../installation.ts";
+import { failed, type Finding, ok, unknown } from "./finding.ts";
+
+/** Where, the verbs, and a resource as `kubectl auth can-i` takes it. `plans` are the namespaces that Plans run from. */
+type Need = readonly ["served" | "own" | "plans" | "cluster", string, string];
+
+const ours = (plural: string, verbs: string): Array<Need> => [
+  ["served", verbs, `${plural}.${GROUP}`],
+  ["served", "patch", `${plural}.${GROUP}/status`],
+];
+const workloads: ReadonlyArray<Need> = [
+  ["served", "get list watch", "pods"],
+  ["served", "get list watch", "statefulsets.apps"],
+];
+
+/** What each service cannot work without. */
+const NEEDS: Readonly<Record<ServiceName, ReadonlyArray<Need>>> = {
+  task: [
+    ...ours("tasks", "get list watch delete"),
+    ...workloads,
+    ["served", "create", "pods/eviction"],
+    ["served", "get create patch", "leases.coordination.k8s.io"],
+  ],
+  "plan-scheduler": [
+    ...ours("plans", "get list watch patch"),
+    ["plans", "get list watch create delete", "jobs.batch"],
+    ["plans", "get list watch", "secrets"],
+    ["cluster", "get list watch patch", "nodes"],
+    ["cluster", "list", "pods"],
+    ["cluster", "create", "pods/eviction"],
+  ],
+  "pilot-sync": [
+    ...ours("pilots", "get list watch create patch delete"),
+    ...workloads,
+    ["served", "get list watch", `tasks.${GROUP}`],
+    ["served", "get list watch", `plans.${GROUP}`],
+    ["served", "list watch", "persistentvolumeclaims"],
+    ["own", "get create patch", "leases.coordination.k8s.io"],
+  ],
+  "ownership-garbage-collector": [
+    ...ours("ownerships", "get list watch patch"),
+    ["served", "impersonate", "serviceaccounts"],
+    ["served", "get create delete", "leases.coordination.k8s.io"],
+  ],
+};
+
+const accessOf = (verb: string, text: string, namespace: string | undefined): Access => {
+  const [, resource = "", group = "", subresource] = /^([^./]+)\.?([^/]*)(?:\/(.+))?$/.exec(text) ?? [];
+  return { verb, resource, group, subresource, namespace };
+};
+
+const describe = ({ verb, resource, group, subresource, namespace }: Access): string =>
+  `${verb} ${resource}${group && `.${group}`}${subresource ? `/${subresource}` : ""} ${namespace ? `in ${namespace}` : "cluster-wide"}`;
+
+const deniedAmong = async (
+  cluster: Cluster,
+  wanted: ReadonlyArray<Access>,
+  subject?: Parameters<Cluster["allows"]>[1],
+): Promise<string> => {
+  const allowed = await Promise.all(wanted.map((access) => cluster.allows(access, subject)));
+  const denied = wanted.filter((_, index) => !allowed[index]).map(describe);
+  return denied.slice(0, 4).join(", ") + (denied.length > 4 ? ` and ${denied.length - 4} more` : "");
+};
+
+export const checkServiceRights = async (
+  cluster: Cluster,
+  service: ServiceName,
+  deployment: Deployment,
+): Promise<Finding> => {
+  const { namespace } = deployment.metadata;
+  const env = environmentOf(deployment);
+  const listed = (name: string) => env[name]?.match(/[^\s,]+/g);
+  const places = {
+    served: listed("WINDLASS_WATCH_NAMESPACES") ?? [undefined],
+    plans: listed("WINDLASS_PLAN_NAMESPACES") ?? [namespace],
+    own: [namespace],
+    cluster: [undefined],
+  };
+  const wanted = NEEDS[service].flatMap(([scope, verbs, resource]) =>
+    places[scope].flatMap((place) =>
+      verbs
+        .split(" ")
+        .map((verb) => ({ ...accessOf(verb, resource, place), name: scope === "own" ? LEDGER_NAME : undefined })),
+    ),
+  );
+  const account = deployment.spec.template.spec?.serviceAccountName ?? "default";
+  const groups = ["system:authenticated", "system:serviceaccounts", `system:serviceaccounts:${namespace}`];
+  const denied = await deniedAmong(cluster, wanted, {
+    user: `system:serviceaccount:${namespace}:${account}`,
+    groups,
+  }).catch(unless(403));
+  const check = `RBAC of ${service}`;
+  if (denied === undefined)
+    return unknown(
+      check,
+      "you may not ask about another account",
+      "run this as someone who may create subjectaccessreviews",
+    );
+  return denied
+    ? failed(
+        check,
+        `ServiceAccount ${namespace}/${account} may not ${denied}`,
+        "restore its roles and bindings: upgrade the Helm release, or apply the manifests again",
+      )
+    : ok(check, `ServiceAccount ${namespace}/${account} has what it needs`);
+};
+
+/** What `status` and `preview` read. */
+export const checkUsersRights = async (cluster: Cluster): Promise<Finding> => {
+  const { namespace } = cluster;
+  const resources = [
+    "pods",
+    "statefulsets.apps",
+    ...["tasks", "plans", "pilots", "ownerships"].map((plural) => `${plural}.${GROUP}`),
+  ];
+  const denied = await deniedAmong(
+    cluster,
+    resources.map((resource) => accessOf("list", resource, namespace)),
+  );
+  return denied
+    ? failed(
+        "RBAC of you",
+        `you may not ${denied}`,
+        `ask for a RoleBinding in ${namespace} that allows it, or name another namespace with -n`,
+      )
+    : ok("RBAC of you", `you may read workloads and Windlass's kinds in ${namespace}`);
+};

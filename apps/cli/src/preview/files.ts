@@ -1,0 +1,105 @@
+import type { Metadata } from "@windlass/api/kind";
+import { GROUP } from "@windlass/api/names";
+import { type Ownership, OwnershipKind } from "@windlass/api/ownership";
+import { type Plan, PlanKind } from "@windlass/api/plan";
+import { type Task, TaskKind } from "@windlass/api/task";
+import { keyOf } from "@windlass/kube/resource";
+import { type Cluster, unless } from "../cluster.ts";
+import type { Manifest } from "../manifests/parse.ts";
+import { note } from "../output.ts";
+import { listOurs, survey } from "../survey.ts";
+import { type Draft, draftOf } from "./draft.ts";
+import type { Forecast } from "./forecast.ts";
+import { forecastOwnership } from "./ownership.ts";
+import { forecastPlan, lookAtFleet } from "./plan.ts";
+import { forecastTask } from "./task.ts";
+
+export interface Preview extends Forecast {
+  readonly kind: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly exists: boolean;
+}
+
+const previewOf = (
+  kind: string,
+  { object: { metadata }, isNew }: Draft<{ readonly metadata: Metadata }>,
+  forecast: Forecast,
+): Preview => ({
+  kind,
+  namespace: metadata.namespace,
+  name: metadata.name,
+  exists: !isNew,
+  ...forecast,
+});
+
+const byUid = <T extends { readonly metadata: Metadata }>(stored: ReadonlyArray<T>, drafts: ReadonlyArray<Draft<T>>) =>
+  new Map([...stored, ...drafts.map(({ object }) => object)].map((object) => [object.metadata.uid, object]));
+
+const readDrafts = async (cluster: Cluster, manifests: ReadonlyArray<Manifest>, namespaceFlag: string | undefined) => {
+  const tasks: Array<Draft<Task>> = [];
+  const plans: Array<Draft<Plan>> = [];
+  const ownerships: Array<Draft<Ownership>> = [];
+  for (const manifest of manifests) {
+    const { apiVersion, kind } = manifest.object;
+    if (!apiVersion.startsWith(`${GROUP}/`)) note(`${manifest.locate()}: passing over a ${kind} of ${apiVersion}`);
+    else if (kind === "Task") tasks.push(await draftOf(cluster, TaskKind, manifest, namespaceFlag));
+    else if (kind === "Plan") plans.push(await draftOf(cluster, PlanKind, manifest, namespaceFlag));
+    else if (kind === "Ownership") ownerships.push(await draftOf(cluster, OwnershipKind, manifest, namespaceFlag));
+    else
+      throw new Error(`${manifest.locate("kind")}: kind: ${JSON.stringify(kind)} is not one of Task, Plan, Ownership`);
+  }
+  if (tasks.length + plans.length + ownerships.length === 0)
+    throw new Error(`-f: there is no Task, Plan or Ownership of ${GROUP} to preview`);
+  return { tasks, plans, ownerships };
+};
+
+/** Previews the objects of some files as if they were applied together, so that they see each other. */
+export const previewFiles = async (
+  cluster: Cluster,
+  manifests: ReadonlyArray<Manifest>,
+  namespaceFlag: string | undefined,
+): Promise<Array<Preview>> => {
+  const { tasks, plans, ownerships } = await readDrafts(cluster, manifests, namespaceFlag);
+  const previews: Array<Preview> = [];
+
+  for (const [namespace, drafts] of Map.groupBy(tasks, ({ object }) => object.metadata.namespace)) {
+    const seen = await survey(cluster, namespace);
+    const now = Date.now();
+    const ahead: Array<Task> = [];
+    for (const draft of drafts) {
+      previews.push(previewOf("Task", draft, forecastTask(draft, seen, ahead, now)));
+      // The lower version is ahead in line.
+      const resourceVersion = String(Number.MAX_SAFE_INTEGER - drafts.length + ahead.length);
+      if (draft.isNew) ahead.push({ ...draft.object, metadata: { ...draft.object.metadata, resourceVersion } });
+    }
+  }
+
+  if (plans.length > 0) {
+    const [seen, fleet] = await Promise.all([survey(cluster, undefined), lookAtFleet(cluster)]);
+    const inFiles = (kind: string, name: string) =>
+      manifests.some(
+        ({ object }) => object.kind === kind && (object.metadata as Partial<Metadata> | undefined)?.name === name,
+      );
+    const scene = { ...fleet, seen, plans: byUid(seen.plans, plans), inFiles };
+    // A Plan is previewed after those that it comes after, which need their hashes first. A cycle is left to validation.
+    const waiting = new Map(plans.map((draft) => [keyOf(draft.object.metadata), draft]));
+    const visit = async (key: string): Promise<void> => {
+      const draft = waiting.get(key);
+      if (!draft) return;
+      waiting.delete(key);
+      for (const name of draft.object.spec.after ?? []) await visit(keyOf({ ...draft.object.metadata, name }));
+      previews.push(previewOf("Plan", draft, await forecastPlan(cluster, draft, scene)));
+    };
+    for (const key of waiting.keys()) await visit(key);
+  }
+
+  if (ownerships.length > 0) {
+    const stored = await listOurs(cluster, OwnershipKind).catch(unless(403));
+    if (!stored) note("you may not list every Ownership, so a dependent that another one keeps may show as deleted");
+    const all = [...byUid(stored ?? [], ownerships).values()];
+    for (const draft of ownerships)
+      previews.push(previewOf("Ownership", draft, await forecastOwnership(cluster, draft, all)));
+  }
+  return previews;
+};

@@ -1,0 +1,89 @@
+import { refTo } from "@windlass/api/kind";
+import type { Task } from "@windlass/api/task";
+import { beforeDue, blocker, targetProblem } from "@windlass/decisions/task/admission";
+import { scheduleProblem } from "@windlass/decisions/cron";
+import { policyOf } from "@windlass/decisions/task/policy";
+import { decideSchedule } from "@windlass/decisions/task/schedule";
+import { isInJob, resolveTarget } from "@windlass/decisions/task/target";
+import { specProblem } from "@windlass/decisions/task/validate";
+import type { KubeObject } from "@windlass/kube/resource";
+import type { Survey } from "../survey.ts";
+import type { Draft } from "./draft.ts";
+import { type Forecast, impossibleAmong, refused, waitIn } from "./forecast.ts";
+
+const targetOf = ({ metadata, spec }: Task, seen: Survey) => {
+  const isNear = (object: KubeObject) => object.metadata.namespace === metadata.namespace;
+  return resolveTarget(spec, {
+    statefulSets: seen.statefulSets.filter(isNear),
+    pods: seen.pods.filter(isNear),
+    datacenter: seen.datacenters.find((each) => isNear(each) && each.metadata.name === spec.datacenter?.name),
+  });
+};
+
+/** `earlier` are the new Tasks that come before this one in the same files. */
+export const forecastTask = (
+  { object: task, at }: Draft<Task>,
+  seen: Survey,
+  earlier: ReadonlyArray<Task>,
+  now: number,
+): Forecast => {
+  const { metadata, spec, status } = task;
+  if (status?.completionTime)
+    return {
+      problems: [],
+      remarks: [`It exists and has ended as ${status.phase}, so nothing would run. Give it a new name.`],
+      touches: [],
+    };
+  const badSchedule = spec.schedule && scheduleProblem(spec.schedule, now);
+  if (badSchedule) return refused(at(`spec.schedule.${badSchedule}`));
+  const target = specProblem(task) ?? targetOf(task, seen);
+  if ("reason" in target) return refused(at(target.message));
+  const problem = targetProblem(task, target);
+  if (problem) return refused(at(problem.message));
+  if (spec.cancel) return { problems: [], remarks: ["spec.cancel is set, so no pod would begin."], touches: [] };
+
+  const rivals = [...seen.tasks, ...earlier]
+    .filter(
+      (other) =>
+        other.metadata.namespace === metadata.namespace &&
+        other.metadata.uid !== metadata.uid &&
+        !other.status?.completionTime &&
+        !other.spec.schedule,
+    )
+    .map((other) => {
+      const theirs = specProblem(other) ?? targetOf(other, seen);
+      return { task: other, workloads: other.status?.workloads ?? ("reason" in theirs ? [] : theirs.workloads) };
+    });
+  const wait =
+    status?.startTime || spec.schedule
+      ? undefined
+      : (beforeDue(task, now)?.status.message ?? blocker(task, target.workloads, rivals, now)?.why.message);
+
+  const policies = (spec.jobs ?? []).flatMap((_, index) => policyOf(spec, index) ?? []);
+  const steps = policies.flatMap(({ job, disruptive }) =>
+    target.members
+      .filter((member) => isInJob(job, member))
+      .map(({ name, pod }) => {
+        const answer =
+          disruptive && !spec.permitOverride ? seen.ask(refTo("Task", metadata), { pods: [name] }).answer : undefined;
+        const action = job.name === job.command ? job.name : `${job.name} (${job.command})`;
+        return { answer, touch: { action, target: name, node: pod?.spec?.nodeName, why: waitIn(answer) } };
+      }),
+  );
+  const permits = spec.permitOverride ? "WITHOUT permits, by spec.permitOverride" : "each under a permit";
+  return {
+    problems: impossibleAmong(steps.map(({ answer }) => answer)),
+    remarks: [
+      ...(status?.startTime ? [`It is under way (${status.progress}); the list includes pods that are done.`] : []),
+      ...(spec.schedule
+        ? [`A copy runs on its schedule; ${decideSchedule(task, spec.schedule, [], now).status.message}.`]
+        : []),
+      ...(wait ? [`It would not start at once: ${wait}.`] : []),
+      ...policies.map(
+        ({ job, concurrency, disruptive }) =>
+          `${job.name}: ${concurrency} at a time, ${disruptive ? permits : "not disruptive"}.`,
+      ),
+    ],
+    touches: steps.map(({ touch }) => touch),
+  };
+};
