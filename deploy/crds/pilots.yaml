@@ -179,6 +179,87 @@ spec:
                     message:
                       type: string
                       description: What it waits for, or why it is refused.
+                    output:
+                      type: string
+                      description: The database's own words on the last failure.
+                    memberId:
+                      type: string
+                      description: The database's id for the member that leaves.
+                    remaining:
+                      type: object
+                      description: What the member still holds. Cassandra keeps its files, so its figure does not fall.
+                      properties:
+                        bytes:
+                          type: integer
+                          description: Bytes on disk.
+                          format: int64
+                        documents:
+                          type: integer
+                          description: Documents, rows or keys.
+                          format: int64
+                        shards:
+                          type: integer
+                          description: Shard copies.
+                          format: int64
+                    startTime:
+                      type: string
+                      description: When the permit was granted.
+                      format: date-time
+                    completionTime:
+                      type: string
+                      description: When its peers were seen to need nothing more of it.
+                      format: date-time
+                    movedOn:
+                      type: string
+                      description: The UID of the pod on which the move was last begun, while there is something to undo.
+                    completedOn:
+                      type: string
+                      description: The UID of the member's pod at completion.
+                    removed:
+                      type: boolean
+                      description: Since completion, its pod has gone and its ordinal has not been wanted.
+                permits:
+                  type: array
+                  description: The permits that this object waits for or holds.
+                  items:
+                    type: object
+                    required:
+                      - id
+                      - state
+                      - since
+                    properties:
+                      id:
+                        type: string
+                        description: Names the permit within its holder. An id is never used twice.
+                      state:
+                        type: string
+                        enum:
+                          - Requested
+                          - Held
+                          - Finished
+                        description: "Requested: in the queue. Held: the disruption may be under way. Finished: over, and waiting for members'
+                          health."
+                      since:
+                        type: string
+                        description: When it was first asked for. Waiters are served in this order.
+                        format: date-time
+                      node:
+                        type: string
+                        description: The node to disrupt, with every member on it.
+                      pods:
+                        type: array
+                        description: The pods to disrupt, in the holder's namespace.
+                        items:
+                          type: string
+                      rack:
+                        type: string
+                        description: The rack that all of `pods` are in. It may go down whole, while the others are healthy.
+                      force:
+                        type: boolean
+                        description: "With `rack`: the other racks' health is not waited for."
+                      override:
+                        type: string
+                        description: "Set when the holder went ahead without a grant: the reason that was given."
                 permit:
                   type: object
                   required:
@@ -200,7 +281,7 @@ spec:
                         - namespace
                         - name
                         - uid
-                      description: The Task or Plan.
+                      description: The Task, the Plan, or this Pilot for its decommission.
                       properties:
                         kind:
                           type: string

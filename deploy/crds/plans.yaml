@@ -993,6 +993,12 @@ spec:
                         description: The pods to disrupt, in the holder's namespace.
                         items:
                           type: string
+                      rack:
+                        type: string
+                        description: The rack that all of `pods` are in. It may go down whole, while the others are healthy.
+                      force:
+                        type: boolean
+                        description: "With `rack`: the other racks' health is not waited for."
                       override:
                         type: string
                         description: "Set when the holder went ahead without a grant: the reason that was given."

@@ -277,6 +277,20 @@ spec:
                             additionalProperties:
                               type: string
                               maxLength: 64
+                          granularity:
+                            type: string
+                            enum:
+                              - ROW
+                              - CELL
+                            description: "garbagecollect: what is dropped. Default: ROW."
+                          incremental:
+                            type: boolean
+                            description: "repair: only what is not marked as repaired. Default: a full repair."
+                          replicas:
+                            type: integer
+                            minimum: 1
+                            maximum: 10000
+                            description: "scaledown: the number of members to keep."
                           fast:
                             type: boolean
                             description: "restart: a whole rack at once."
@@ -289,7 +303,8 @@ spec:
                           restart."
                       idempotent:
                         type: boolean
-                        description: The job is safe to repeat, so an attempt with an unknown outcome is made again.
+                        description: "The job is safe to repeat, so an attempt with an unknown outcome is made again. Default: true of most
+                          Cassandra commands."
                       onFailure:
                         type: string
                         enum:
@@ -355,7 +370,8 @@ spec:
                   type: string
                   maxLength: 64
                   pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
-                  description: "The time for one attempt on one pod, not counting the wait for a permit. Default: 1h."
+                  description: "The time for one attempt on one pod, not counting the wait for a permit. Default: 1h, and longer for
+                    database commands."
                 ttlSecondsAfterFinished:
                   type: integer
                   minimum: 0
@@ -580,6 +596,21 @@ spec:
                             jobId:
                               type: string
                               description: The database's own id for the operation.
+                            claims:
+                              type: array
+                              description: The PersistentVolumeClaims that replacenode deletes. It never deletes any other.
+                              items:
+                                type: object
+                                required:
+                                  - name
+                                  - uid
+                                properties:
+                                  name:
+                                    type: string
+                                    description: The claim's name.
+                                  uid:
+                                    type: string
+                                    description: Its UID.
                             replacement:
                               type: string
                               description: The pod that took a restarted pod's place, where it has another name.
@@ -616,6 +647,12 @@ spec:
                         description: The pods to disrupt, in the holder's namespace.
                         items:
                           type: string
+                      rack:
+                        type: string
+                        description: The rack that all of `pods` are in. It may go down whole, while the others are healthy.
+                      force:
+                        type: boolean
+                        description: "With `rack`: the other racks' health is not waited for."
                       override:
                         type: string
                         description: "Set when the holder went ahead without a grant: the reason that was given."

@@ -75,6 +75,7 @@ data:
               publish {allow: [
                 "windlass.events.pilot.>"
                 "windlass.permits.wake"
+                "windlass.permits.ask"
                 "$KV.windlass-members-pilot-sync.*"
                 "$JS.API.INFO"
                 "$JS.API.STREAM.INFO.WINDLASS_EVENTS"
@@ -90,6 +91,7 @@ data:
               ]}
               subscribe {allow: [
                 "windlass.permits.ask"
+                "windlass.permits.wake"
                 "windlass.decommissions.ask"
                 "windlass.volumes.ask"
                 "windlass.heartbeats"
@@ -287,7 +289,7 @@ spec:
         app.kubernetes.io/name: windlass
         windlass.ops/component: nats
       annotations:
-        windlass.ops/config-hash: f2af936d0e1ac8280fc27e215b0df98cec21e7a95b7db1046aec2ca95f830ba1
+        windlass.ops/config-hash: 6db382d5ba20385c83619d525ed14838bddd189f9f0faff025bef88606719f4f
     spec:
       automountServiceAccountToken: false
       # A Service named windlass would otherwise set WINDLASS_PORT.

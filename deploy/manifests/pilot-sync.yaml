@@ -43,6 +43,7 @@ rules:
   - {"apiGroups":["windlass.ops"],"resources":["tasks","plans"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["pods/exec"],"verbs":["get","create"]}
+  - {"apiGroups":[""],"resources":["secrets"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["list","watch"]}
   - {"apiGroups":["apps"],"resources":["statefulsets"],"verbs":["get","list","watch"]}
   - {"apiGroups":["cassandra.datastax.com"],"resources":["cassandradatacenters"],"verbs":["get","list","watch"]}

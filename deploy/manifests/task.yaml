@@ -41,11 +41,15 @@ rules:
   - {"apiGroups":["windlass.ops"],"resources":["tasks"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":["windlass.ops"],"resources":["tasks/status"],"verbs":["patch"]}
   - {"apiGroups":["windlass.ops"],"resources":["pilots"],"verbs":["list","watch"]}
-  - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch"]}
+  - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch","delete"]}
   - {"apiGroups":[""],"resources":["pods/eviction"],"verbs":["create"]}
   - {"apiGroups":[""],"resources":["pods/exec"],"verbs":["get","create"]}
   - {"apiGroups":["apps"],"resources":["statefulsets"],"verbs":["get","list","watch"]}
-  - {"apiGroups":["cassandra.datastax.com"],"resources":["cassandradatacenters"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps"],"resources":["statefulsets/scale"],"verbs":["patch"]}
+  - {"apiGroups":["cassandra.datastax.com"],"resources":["cassandradatacenters"],"verbs":["get","list","watch","patch"]}
+  - {"apiGroups":["cassandra.datastax.com"],"resources":["cassandradatacenters/status"],"verbs":["patch"]}
+  - {"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["get","delete"]}
+  - {"apiGroups":[""],"resources":["secrets"],"verbs":["get"]}
   - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","create","patch"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["create"]}
 ---

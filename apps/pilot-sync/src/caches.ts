@@ -27,6 +27,15 @@ export interface Holder extends KubeObject {
   readonly status?: { readonly permits?: ReadonlyArray<PermitClaim> };
 }
 
+/** One kind of holder, as its cache has it. */
+export interface HolderSource {
+  readonly resource: Resource<Holder>;
+  readonly claiming: () => ReadonlyArray<Holder>;
+  /** Takes a live read into the cache. */
+  readonly remember: (live: Holder) => void;
+  readonly onChange: (listener: () => void) => void;
+}
+
 export const HOLDER_KINDS = [
   namespaced<Holder>(API_VERSION, "Task", "tasks"),
   namespaced<Holder>(API_VERSION, "Plan", "plans"),
@@ -51,6 +60,8 @@ export const keepHolder = ({ metadata, status }: Holder): Holder => ({
   status: { permits: status?.permits },
 });
 
+const claiming = ({ status }: Pick<Holder, "status">): Array<string> => (status?.permits ? ["yes"] : []);
+
 export const makeCaches = Effect.gen(function* () {
   const pods = yield* watch(Pods, {
     // Every pod of a StatefulSet has this label, and no other pod can be a member.
@@ -69,18 +80,34 @@ export const makeCaches = Effect.gen(function* () {
   });
   const pilots = yield* watch(PilotKind as Resource<StoredPilot>, {
     keep: keepAll<StoredPilot>,
-    indexes: { set: ({ metadata }) => [`${metadata.namespace}/${Identity.statefulSetName(metadata.name)}`] },
+    indexes: { set: ({ metadata }) => [`${metadata.namespace}/${Identity.statefulSetName(metadata.name)}`], claiming },
   });
   const holders = yield* Effect.forEach(HOLDER_KINDS, (resource) =>
     Effect.map(
       watch(resource, {
         keep: keepHolder,
         optional: true,
-        indexes: { claiming: ({ status }) => (status?.permits ? ["yes"] : []) },
+        indexes: { claiming },
       }),
       (cache) => ({ resource, cache }),
     ),
   );
+
+  const holderSources: ReadonlyArray<HolderSource> = [
+    ...holders.map(({ resource, cache }) => ({
+      resource,
+      claiming: () => cache.byIndex("claiming", "yes"),
+      remember: (live: Holder) => cache.put(keepHolder(live)),
+      onChange: (listener: () => void) => cache.onChange(listener),
+    })),
+    {
+      resource: namespaced<Holder>(API_VERSION, PilotKind.kind, PilotKind.plural),
+      claiming: () =>
+        pilots.byIndex("claiming", "yes").map(({ metadata, status }) => ({ metadata: identityOnly(metadata), status })),
+      remember: (live) => pilots.refresh(keepAll(live)),
+      onChange: (listener) => pilots.onChange(listener),
+    },
+  ];
 
   const described = new Map<string, Workload>();
   statefulSets.onChange((now, before) => [now, before].forEach((set) => set && described.delete(workloadKey(set))));
@@ -106,7 +133,7 @@ export const makeCaches = Effect.gen(function* () {
     datacenters,
     claims,
     pilots,
-    holders,
+    holders: holderSources,
     workloadOf,
     /** The StatefulSet that a pod or a Pilot of this name would belong to. */
     setFor: ({ namespace, name }: { namespace?: string; name: string }) =>

@@ -62,11 +62,11 @@ export const makeEvidence = Effect.fnUntraced(function* (
     return fresh;
   };
 
-  const probe = (driver: ProbingDriver, pod: Pod): Effect.Effect<Evidence> => {
+  const probe = (driver: ProbingDriver, pod: Pod, purpose: "record" | "permit"): Effect.Effect<Evidence> => {
     const set = `${pod.metadata.namespace}/${statefulSetName(pod.metadata.name)}`;
     const ownSlots = setSlots.get(set) ?? Semaphore.makeUnsafe(PROBES_PER_SET);
     setSlots.set(set, ownSlots);
-    return driver.probe(kube, pod).pipe(
+    return driver.probe(kube, pod, purpose).pipe(
       Effect.catch(({ message }) => Effect.succeed(unknown("NoAnswer", message))),
       Effect.timeoutOrElse({
         duration: driver.timeoutMs,
@@ -80,7 +80,7 @@ export const makeEvidence = Effect.fnUntraced(function* (
   const probeInBackground = (driver: ProbingDriver, pod: Pod, dossier: Dossier): void => {
     dossier.probing = true;
     fork(
-      Effect.map(probe(driver, pod), (evidence) => {
+      Effect.map(probe(driver, pod, "record"), (evidence) => {
         dossier.probing = false;
         dossier.probed = { evidence, at: performance.now() };
         onNews(pod.metadata);
@@ -129,7 +129,7 @@ export const makeEvidence = Effect.fnUntraced(function* (
     /** Evidence to grant or end a permit on: a probe made now, or a heartbeat that is not stale. */
     fresh: (driver: AskingDriver, pod: Pod): Effect.Effect<Evidence> =>
       driver.source === "probe"
-        ? probe(driver, pod)
+        ? probe(driver, pod, "permit")
         : Effect.sync(() => read(driver, pod).evidence ?? unknown("NoEvidence", "no heartbeat has come yet")),
     /** How long no heartbeat has come, as far as this process can know. */
     silenceMs: (member: Ref): number => performance.now() - (dossiers.get(keyOf(member))?.heard?.at ?? 0),

@@ -1,9 +1,11 @@
+import { AskDecommission } from "@windlass/api/decommission";
 import { PilotKind } from "@windlass/api/pilot";
 import { AskVolume } from "@windlass/api/volume";
 import { Bus } from "@windlass/bus/bus";
 import { serve } from "@windlass/bus/messages";
 import { makeController } from "@windlass/controller/controller";
 import { gauge } from "@windlass/controller/metrics";
+import { makePermits } from "@windlass/controller/permits";
 import { Replica } from "@windlass/controller/replica";
 import { runService } from "@windlass/controller/service";
 import { durationSetting, integerSetting } from "@windlass/controller/settings";
@@ -12,6 +14,8 @@ import { Kube } from "@windlass/kube/client";
 import { keyOf, type Ref } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
 import { type Caches, makeCaches } from "./caches.ts";
+import { makeErrands } from "./decommission/errands.ts";
+import { answerDecommission } from "./decommission/requests.ts";
 import { isPilotOf, makeEnroller } from "./enrol.ts";
 import { makeEvidence } from "./evidence.ts";
 import { anchorOf } from "./growth.ts";
@@ -74,15 +78,27 @@ runService("pilot-sync", settings, (values) =>
       const pilot = caches.pilots.get(member);
       if (pilot) wakePilot(pilot.metadata);
     });
+    const errands = yield* makeErrands(wakePilot);
+    caches.pilots.onChange((now, before) => !now && before && errands.close(before.metadata.uid));
+    const askPermit = yield* makePermits(PilotKind.kind, wakePilot);
+    const service = { kube, caches, evidence, permitOf, errands, askPermit, settings: values };
     const controller = yield* makeController({
       kind: PilotKind,
       cache: caches.pilots,
       summarize,
-      kubeEvents: { "scaled-up": "Normal", retired: "Normal", stalled: "Warning" },
-      reconcile: (pilot, self) => reconcile({ kube, caches, evidence, permitOf, settings: values }, pilot, self),
+      kubeEvents: {
+        "scaled-up": "Normal",
+        retired: "Normal",
+        "decommission-draining": "Normal",
+        "decommission-complete": "Normal",
+        "decommission-refused": "Warning",
+        stalled: "Warning",
+      },
+      reconcile: (pilot, self) => reconcile(service, pilot, self),
     });
     wakeOnChanges(caches, wakePilot, yield* makeEnroller(caches));
     yield* serve(yield* Bus, AskVolume, (claim) => answerVolume(kube, namespaces, claim));
+    yield* serve(yield* Bus, AskDecommission, (request) => answerDecommission(kube, caches, request));
     replica.samplers.push(
       Effect.suspend(() => {
         const own = caches.pilots.all().filter(({ metadata }) => replica.owns(keyOf(metadata)));

@@ -5,19 +5,18 @@ import { isWanted, type Workload } from "@windlass/decisions/permits/enrolment";
 import { healthOrDriver, unknown } from "@windlass/decisions/permits/health";
 import { isPodOf, rackOf, statefulSetName } from "@windlass/drivers/workload";
 import { type Pod, Pods, type StatefulSet, StatefulSets } from "@windlass/kube/builtin";
-import type { KubeClient } from "@windlass/kube/client";
 import { keyOf } from "@windlass/kube/resource";
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import type { Caches } from "./caches.ts";
+import { decommissionedEvidence } from "./decommission/decide.ts";
+import { type DecommissionService, passDecommission } from "./decommission/pass.ts";
 import { isManaged, isPilotOf } from "./enrol.ts";
 import type { EvidenceBook, Reading } from "./evidence.ts";
 import { anchorOf, recordSize } from "./growth.ts";
 import { type RecordSettings, recordPilot, type Sighting } from "./record.ts";
 
-export interface PilotService {
-  readonly kube: KubeClient;
-  readonly caches: Caches;
+export interface PilotService extends DecommissionService {
   readonly evidence: EvidenceBook;
   readonly permitOf: (member: string) => Sighting["permit"];
   readonly settings: RecordSettings;
@@ -66,12 +65,16 @@ export const reconcile = Effect.fnUntraced(function* (
   const now = yield* Clock.currentTimeMillis;
   const workload = set && caches.workloadOf(set);
   const reading = readingOf(service, workload, pod);
+  const place = { workload, pod, wanted, evidence: reading.evidence };
+  const { decommission, claim, act } = yield* passDecommission(service, pilot, place, now);
   const sighting: Sighting = {
     place: workload && { workload: workload.name, driver: workload.enrolment?.name, rack: rackOf(set, pod) },
     wanted,
     pod,
     volumeClaims: volumeClaimsOf(caches, pod),
-    evidence: reading.evidence,
+    decommission,
+    claim,
+    evidence: decommission?.phase === "Complete" ? decommissionedEvidence(reading.evidence) : reading.evidence,
     evidenceAt: now - reading.ageMs,
     silenceMs: evidence.silenceMs(metadata),
     permit: service.permitOf(keyOf(metadata)),
@@ -93,5 +96,6 @@ export const reconcile = Effect.fnUntraced(function* (
   }
   const saved = yield* controller.save(pilot, decision.status, decision.transitions);
   if (saved.status.state === "Retired" && controller.isPublished(saved)) yield* kube.delete(PilotKind, saved.metadata);
-  return lookAgainAt([...decision.due, reading.nextInMs === undefined ? undefined : now + reading.nextInMs], now);
+  const delays = [reading.nextInMs, yield* act(saved)].flatMap((ms) => (ms === undefined ? [] : now + ms));
+  return lookAgainAt([...decision.due, ...delays], now);
 });

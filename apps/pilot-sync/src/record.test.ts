@@ -65,7 +65,7 @@ describe("a Pilot retires", () => {
     ["while it has a pod", 60_000, { pod }, {}],
     ["while its ordinal is wanted", 60_000, { wanted: true }, {}],
     ["while heartbeats come", 60_000, { silenceMs: 5000 }, {}],
-    ["while a decommission is open", 60_000, {}, { decommissioned: true }],
+    ["while a decommission is open", 60_000, { decommission: { phase: "Requested" } }, { decommissioned: true }],
   ])("not %s", (_, now, seen, spec) => {
     expect(record(leaving, now, { ...gone, ...seen }, spec).status.state).not.toBe("Retired");
   });

@@ -1,4 +1,5 @@
 import type { Transition } from "@windlass/api/event";
+import type { PermitClaim } from "@windlass/api/permit";
 import type { Pilot, PilotStatus } from "@windlass/api/pilot";
 import { clip, setConditions, timestamp } from "@windlass/api/status";
 import type { Summary } from "@windlass/controller/publisher";
@@ -6,6 +7,7 @@ import { unknown } from "@windlass/decisions/permits/health";
 import type { Evidence } from "@windlass/drivers/driver";
 import { defaultContainer } from "@windlass/drivers/pod-exec";
 import type { Pod } from "@windlass/kube/builtin";
+import { decommissionEvents } from "./decommission/decide.ts";
 
 /** What was seen of one member. */
 export interface Sighting {
@@ -19,6 +21,9 @@ export interface Sighting {
   readonly evidenceAt: number;
   readonly silenceMs: number;
   readonly permit?: PilotStatus["permit"] & { readonly why?: string };
+  /** What has been decided of its decommission, and the permit that it claims for it. */
+  readonly decommission?: PilotStatus["decommission"];
+  readonly claim?: PermitClaim;
   readonly now: number;
 }
 
@@ -67,16 +72,9 @@ const figures = (old: PilotStatus, { evidence, now }: Sighting, { figuresInterva
   return now < due ? { due } : { changes: { data, dataTime: new Date(now).toISOString() } };
 };
 
-const decommissionOf = ({ spec }: Pilot, driver: string | undefined): PilotStatus["decommission"] =>
-  spec.decommissioned
-    ? {
-        phase: "Requested",
-        message: `the driver ${driver ?? "of this member"} cannot move data: do it by hand, then set spec.decommissioned to false`,
-      }
-    : undefined;
-
+/** One that is complete stays open until what it set in the cluster has been taken back. */
 export const isDecommissionOpen = ({ decommission }: PilotStatus): boolean =>
-  decommission?.phase === "Requested" || decommission?.phase === "Draining";
+  decommission?.phase === "Complete" ? !!decommission.movedOn : !!decommission && decommission.phase !== "Refused";
 
 /** A member retires when it has no pod, is not wanted, has been silent for the grace period and has no open decommission. */
 const presence = (
@@ -139,7 +137,8 @@ export const recordPilot = (pilot: Pilot, seen: Sighting, settings: RecordSettin
     version: evidence?.version ?? (isNewPod ? imageTag(pod) : old.version),
     ...healthRecord(old, seen),
     ...held.changes,
-    decommission: decommissionOf(pilot, place?.driver),
+    decommission: seen.decommission,
+    permits: seen.claim && [seen.claim],
     permit: permit && { state: permit.state, holder: permit.holder, id: permit.id },
   };
   const { changes, due } = presence(known, seen, settings);
@@ -156,7 +155,9 @@ export const recordPilot = (pilot: Pilot, seen: Sighting, settings: RecordSettin
   };
   const events = [
     ...lifeEvents(old, status),
-    ...permitEvents(old.permit, permit).map((event) => ({ ...event, reason: undefined })),
+    ...[...permitEvents(old.permit, permit), ...decommissionEvents(old.decommission, status.decommission)].map(
+      (event) => ({ ...event, reason: undefined }),
+    ),
   ];
   return {
     status,

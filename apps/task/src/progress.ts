@@ -1,11 +1,12 @@
 import type { Transition } from "@windlass/api/event";
 import type { PermitAnswer, PermitClaim } from "@windlass/api/permit";
 import { setConditions, timestamp } from "@windlass/api/status";
-import type { JobStatus, PodStatus, Task, TaskStatus } from "@windlass/api/task";
+import type { JobStatus, PodStatus, Task, TaskJob, TaskStatus } from "@windlass/api/task";
+import { COMMANDS } from "@windlass/decisions/task/commands";
 import { packNames, unpackNames } from "@windlass/decisions/task/name-set";
 import { CANCELLED, type Decision, inPhase, SUSPENDED } from "@windlass/decisions/task/phase";
-import { type Policy, policyOf } from "@windlass/decisions/task/policy";
-import { isInJob, type Member, type Problem, type Target } from "@windlass/decisions/task/target";
+import { membersFor, type Policy, policyOf } from "@windlass/decisions/task/policy";
+import type { Member, Problem, Target } from "@windlass/decisions/task/target";
 import { matchProblem, sizeProblem } from "@windlass/decisions/task/validate";
 import { naturalOrder } from "@windlass/drivers/workload";
 import { JobBooks } from "./job.ts";
@@ -85,7 +86,7 @@ class Advance {
   }
 
   #eligible({ job }: Policy): Array<Member> {
-    return [...this.#members.values()].filter((member) => isInJob(job, member) && !this.#failedPods.has(member.name));
+    return membersFor(job, [...this.#members.values()]).filter(({ name }) => !this.#failedPods.has(name));
   }
 
   #isStopping(policy: Policy, books: JobBooks): boolean {
@@ -95,7 +96,8 @@ class Advance {
   #open(policy: Policy, index: number): JobBooks | undefined {
     const recorded = this.#jobs[index];
     if (recorded) return new JobBooks(recorded);
-    if ("members" in this.#seen.target) this.#problem ??= matchProblem(policy.job, index, this.#seen.target);
+    if ("members" in this.#seen.target)
+      this.#problem ??= matchProblem(this.#task.spec, policy.job, index, this.#seen.target);
     if (this.#problem || this.#task.spec.cancel) return undefined;
     const books = JobBooks.open(policy.job.name, this.#eligible(policy), this.#seen.now);
     this.#tell(policy, books, { event: "job-started" });
@@ -105,7 +107,8 @@ class Advance {
   #work(policy: Policy, index: number, books: JobBooks): void {
     const isHeld = () => this.#task.spec.suspend || this.#isStopping(policy, books);
     // Under restart, a new pod without a lasting name is some other pod's replacement.
-    for (const { name, keepsName } of this.#eligible(policy)) {
+    const eligible = this.#eligible(policy);
+    for (const { name, keepsName } of policy.command.removesPods || policy.command.wholeTarget ? [] : eligible) {
       if (!books.knows(name) && (keepsName || !policy.command.replacesPods)) books.pending.add(name);
     }
     const inFlight = (status: PodStatus["status"]) =>
@@ -122,7 +125,7 @@ class Advance {
     const fresh: PodStatus = { status: "WAITING", startTime: timestamp(this.#seen.now) };
     const vanished = [...books.pending].filter((name) => !this.#members.has(name));
     for (const name of isHeld() ? [] : vanished) this.#step(policy, index, books, name, fresh);
-    for (const member of this.#members.values()) {
+    for (const member of policy.command.removesPods ? eligible : this.#members.values()) {
       if (!books.pending.has(member.name)) continue;
       const busy = books.inFlight();
       const inOtherRack = busy.some(([name]) => (this.#members.get(name)?.rack ?? member.rack) !== member.rack);
@@ -133,14 +136,16 @@ class Advance {
 
   #step(policy: Policy, index: number, books: JobBooks, name: string, step: PodStatus): void {
     const { runs, answers, isAlive, replica, mayBegin, now } = this.#seen;
+    const claim = this.#claims.get(step.permit ?? "") ?? this.#rackClaim(policy, name);
     const decision = decideStep({
       policy,
       name,
       step,
-      claim: this.#claims.get(step.permit ?? ""),
+      claim,
+      rackmates: policy.byRack && !claim ? this.#rackmates(books, name) : undefined,
       member: this.#members.get(name),
       run: runs(index, name, step),
-      answer: answers.get(step.permit ?? ""),
+      answer: answers.get(claim?.id ?? ""),
       runnerAlive: isAlive(step.runner ?? ""),
       cancelled: this.#task.spec.cancel || this.#problem !== undefined,
       override: this.#task.spec.permitOverride?.reason,
@@ -149,6 +154,15 @@ class Advance {
       now,
     });
     this.#apply(policy, index, books, name, step, decision);
+  }
+
+  #rackClaim({ byRack }: Policy, name: string): PermitClaim | undefined {
+    return byRack ? this.#claims.values().find(({ pods }) => pods?.includes(name)) : undefined;
+  }
+
+  #rackmates(books: JobBooks, name: string): Array<string> {
+    const rack = this.#members.get(name)?.rack;
+    return [...new Set([name, ...books.pending])].filter((each) => this.#members.get(each)?.rack === rack);
   }
 
   /** A pod that waits gives up its place in the permit line. One that has failed an attempt keeps that on record. */
@@ -178,21 +192,34 @@ class Advance {
     decision: StepDecision,
   ): void {
     const { step, claim, events, due } = decision;
-    if (before.permit !== undefined && before.permit !== claim?.id) this.#claims.delete(before.permit);
+    // A rack's permit ends with the last of its pods.
+    const isShared = books
+      .inFlight()
+      .some(([other, { permit }]) => other !== name && permit && permit === before.permit);
+    if (before.permit !== undefined && before.permit !== claim?.id && !isShared) this.#claims.delete(before.permit);
     if (claim) this.#claims.set(claim.id, claim);
     if (claim?.override !== undefined) this.#noteOverride(claim.override);
     books.set(name, step);
     this.#due.push(due);
     this.#needsLiveView ||= step.status === "SKIPPED";
     const member = this.#members.get(name);
-    const hasMoreJobs = this.#task.spec.jobs
-      ?.slice(index + 1)
-      .some((job) => isInJob(job, member ?? { name, rack: "" }));
     if (step.status === "ERROR") this.#failedPods.add(name);
-    if (step.status === "COMPLETED" && !hasMoreJobs)
+    if (step.status === "COMPLETED" && this.#isLastFor(policy, index, name))
       this.#status = { ...this.#status, succeeded: (this.#status.succeeded ?? 0) + 1 };
     const place = { pod: name, node: member?.pod?.spec?.nodeName, workload: member?.workload };
-    for (const event of events) this.#tell(policy, books, { ...place, ...event });
+    const isRepeat = ({ event }: Pick<Transition, "event">) =>
+      isShared && (event === "permit-released" || event === "permit-withdrawn");
+    for (const event of events) if (!isRepeat(event)) this.#tell(policy, books, { ...place, ...event });
+  }
+
+  /** Whether a pod that has passed this job has passed every job that is for it. */
+  #isLastFor({ command }: Policy, index: number, name: string): boolean {
+    if (command.wholeTarget) return false;
+    if (command.removesPods) return true;
+    const members = [...this.#members.values()];
+    const isFor = (job: TaskJob) =>
+      !COMMANDS.get(job.command)?.wholeTarget && membersFor(job, members).some((member) => member.name === name);
+    return !this.#task.spec.jobs?.slice(index + 1).some(isFor);
   }
 
   #noteOverride(reason: string): void {

@@ -7,12 +7,13 @@ import type { ReplicaState } from "@windlass/controller/replica";
 import * as Admission from "@windlass/decisions/task/admission";
 import type { Decision } from "@windlass/decisions/task/phase";
 import { policyOf } from "@windlass/decisions/task/policy";
-import type { Problem, Target } from "@windlass/decisions/task/target";
+import type { Member, Problem, Target } from "@windlass/decisions/task/target";
 import type { KubeClient } from "@windlass/kube/client";
 import { keyOf } from "@windlass/kube/resource";
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import type { Caches } from "./caches.ts";
+import { missingTies } from "./datacenter.ts";
 import { expiresAt } from "./expiry.ts";
 import { createCopy, dueGrowths, withCopies } from "./growth.ts";
 import { countTransition } from "./metrics.ts";
@@ -93,8 +94,8 @@ const claimsToAsk = ({ spec, status }: Task, target: Target | Problem) => {
   const policy = policyOf(spec, (status?.jobs?.length ?? 0) - 1);
   if (!policy || "reason" in target || spec.suspend || spec.cancel || spec.permitOverride) return [];
   return (status?.permits ?? []).filter((claim) => {
-    const member = target.members.find(({ name }) => name === claim.pods?.[0]);
-    return claim.state === "Requested" && member && !unavailable(member, policy);
+    const isWorkable = (member: Member) => claim.pods?.includes(member.name) && !unavailable(member, policy);
+    return claim.state === "Requested" && target.members.some(isWorkable);
   });
 };
 
@@ -129,6 +130,16 @@ const expire = Effect.fnUntraced(function* ({ kube }: TaskService, task: Task, c
   return awaitChange;
 });
 
+/** From when it is due, a Task carries its datacenter's labels, and goes with it. */
+const tieToDatacenter = Effect.fnUntraced(function* ({ kube, caches }: TaskService, task: Task) {
+  const { metadata, spec, status } = task;
+  const datacenter = caches.datacenters.get({ namespace: metadata.namespace, name: spec.datacenter?.name ?? "" });
+  if (!datacenter || !status?.workloads || (status.targetUid ?? datacenter.metadata.uid) !== datacenter.metadata.uid)
+    return;
+  const missing = missingTies(task, datacenter);
+  if (missing) yield* kube.patch(TaskKind, metadata, { metadata: missing });
+});
+
 export const reconcile = Effect.fnUntraced(function* (
   service: TaskService,
   task: Task,
@@ -145,7 +156,9 @@ export const reconcile = Effect.fnUntraced(function* (
   const decision: Decision = task.status?.startTime
     ? yield* advance(service, wanted, task.status, granted)
     : yield* admit(service, wanted);
-  service.runs.sync(yield* controller.save(task, decision.status, decision.transitions), granted);
+  const saved = yield* controller.save(task, decision.status, decision.transitions);
+  service.runs.sync(saved, granted);
   yield* Effect.forEach(decision.transitions, (transition) => countTransition(task, transition), { discard: true });
+  yield* tieToDatacenter(service, saved);
   return lookAgainAt(decision.due ?? [], yield* Clock.currentTimeMillis);
 });

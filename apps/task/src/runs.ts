@@ -1,6 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { AskDecommission } from "@windlass/api/decommission";
+import { refTo } from "@windlass/api/kind";
 import type { PermitAnswer, PermitClaim } from "@windlass/api/permit";
-import type { PodStatus, Task } from "@windlass/api/task";
+import { type PodStatus, type Task, TaskKind } from "@windlass/api/task";
+import { Bus } from "@windlass/bus/bus";
+import { ask } from "@windlass/bus/messages";
 import type { Attempt, AttemptResult, Findings, PodView } from "@windlass/decisions/task/command";
 import { SUSPENDED } from "@windlass/decisions/task/phase";
 import { type Policy, policyOf } from "@windlass/decisions/task/policy";
@@ -14,7 +18,7 @@ import * as FiberSet from "effect/FiberSet";
 import * as Latch from "effect/Latch";
 import type { Caches } from "./caches.ts";
 import { JobBooks } from "./job.ts";
-import { readTask } from "./observe.ts";
+import { cachedTarget, readTask } from "./observe.ts";
 import type { RunView } from "./step.ts";
 
 interface Run {
@@ -52,6 +56,7 @@ export interface RunsOptions {
 /** The attempts that run in this process, beside the passes. One begins only once status says that it is RUNNING here. */
 export const makeRuns = Effect.fnUntraced(function* ({ caches, replica, wake, askPermit }: RunsOptions) {
   const kube = yield* Kube;
+  const bus = yield* Bus;
   const fork = yield* FiberSet.makeRuntime<never>();
   const byTask = new Map<string, TaskRuns>();
 
@@ -64,6 +69,11 @@ export const makeRuns = Effect.fnUntraced(function* ({ caches, replica, wake, as
       isAccountedFor: (name) => !job || replacements.has(name) || (books ??= new JobBooks(job)).knows(name),
       account: (name) => void replacements.add(name),
     };
+  };
+
+  const memberOf = (task: Task, name: string) => {
+    const target = cachedTarget(caches, task);
+    return "members" in target ? target.members.find((member) => member.name === name) : undefined;
   };
 
   const attemptOf = (
@@ -100,8 +110,15 @@ export const makeRuns = Effect.fnUntraced(function* ({ caches, replica, wake, as
       job: policy.job,
       args: policy.job.args ?? {},
       podName,
+      member: memberOf(task, podName),
       recorded,
       explain,
+      askDecommission: (action) =>
+        Effect.catch(
+          ask(bus, AskDecommission, { task: refTo(TaskKind.kind, task.metadata), pod: podName, action }),
+          ({ message }) =>
+            Effect.succeed({ state: "Unanswered", message: `waiting for pilot-sync: ${message}` } as const),
+        ),
       cleared: Effect.gen(function* () {
         let why = yield* hold;
         while (why) {

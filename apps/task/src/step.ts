@@ -22,6 +22,8 @@ export interface StepInput {
   readonly claim?: PermitClaim;
   /** Absent when the pod has left the target. */
   readonly member?: Member;
+  /** Under a rack's permit: the rack's pods that have not had their turn. */
+  readonly rackmates?: ReadonlyArray<string>;
   readonly run?: RunView;
   readonly answer?: PermitAnswer;
   /** Whether the replica that the step names is alive. Undefined: not known. */
@@ -141,7 +143,9 @@ const whileRunning = (seen: StepInput): StepDecision => {
 
 /** Why a command cannot begin on a member as it is now. */
 export const unavailable = ({ name, pod }: Member, { command }: Policy): string | undefined => {
+  if (command.needs === "place") return undefined;
   if (!pod) return `waiting for ${name} to be created`;
+  if (command.needs === "pod") return undefined;
   if (pod.metadata.deletionTimestamp) return `waiting for ${name}, which is terminating, to be replaced`;
   const runs = pod.status?.phase === "Running" && pod.status.podIP !== undefined;
   return runs || command.replacesPods ? undefined : `waiting for ${name} to run`;
@@ -168,6 +172,9 @@ const begin = (
   due: deadlineOf(undefined, input),
 });
 
+const scopeOf = ({ policy, name, rackmates = [name] }: StepInput, { rack }: Member) =>
+  policy.byRack ? { pods: rackmates, rack, ...(policy.job.args?.force && { force: true }) } : { pods: [name] };
+
 const whileWaiting = (input: StepInput): StepDecision => {
   const { policy, name, step, member, answer, override, now } = input;
   if (!member)
@@ -192,7 +199,7 @@ const whileWaiting = (input: StepInput): StepDecision => {
   if (!input.mayBegin) return unchanged;
   if (!policy.disruptive) return begin(input, member);
 
-  const claim = input.claim ?? newClaim(`${name}/${step.retries ?? 0}`, { pods: [name] }, now);
+  const claim = input.claim ?? newClaim(`${name}/${step.retries ?? 0}`, scopeOf(input, member), now);
   if (override !== undefined) {
     const event = {
       event: "permit-overridden",
@@ -201,6 +208,7 @@ const whileWaiting = (input: StepInput): StepDecision => {
     };
     return begin(input, member, { ...claim, override }, event);
   }
+  if (claim.state === "Held") return begin(input, member, claim);
   if (answer?.state === "Granted") return begin(input, member, claim, { event: "permit-granted" });
   return { ...wait(input, { permit: claim.id, since: undefined }, answer, "permit-waiting"), claim };
 };

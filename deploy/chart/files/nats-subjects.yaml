@@ -7,7 +7,8 @@ plan-scheduler:
   publish: [windlass.events.plan.>, windlass.permits.ask]
   subscribe: [windlass.permits.wake]
 pilot-sync:
-  publish: [windlass.events.pilot.>, windlass.permits.wake]
-  subscribe: [windlass.permits.ask, windlass.decommissions.ask, windlass.volumes.ask, windlass.heartbeats]
+  # It also holds permits itself, for decommissions.
+  publish: [windlass.events.pilot.>, windlass.permits.wake, windlass.permits.ask]
+  subscribe: [windlass.permits.ask, windlass.permits.wake, windlass.decommissions.ask, windlass.volumes.ask, windlass.heartbeats]
 ownership-garbage-collector:
   publish: [windlass.events.ownership.>, windlass.volumes.ask]

@@ -7,6 +7,8 @@ served:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   # Health checks that run a command.
   - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+  # A database's certificates and login, from the workload's own namespace.
+  - {apiGroups: [""], resources: [secrets], verbs: [get]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch]}
   - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], verbs: [get, list, watch]}

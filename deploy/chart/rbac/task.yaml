@@ -4,12 +4,21 @@ served:
   - {apiGroups: [windlass.ops], resources: [tasks], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [windlass.ops], resources: [tasks/status], verbs: [patch]}
   - {apiGroups: [windlass.ops], resources: [pilots], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  # delete: a restart with fast, and replacenode.
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   # A WebSocket exec is a get, and newer API servers ask for create as well.
   - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch]}
-  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], verbs: [get, list, watch]}
+  # scaledown.
+  - {apiGroups: [apps], resources: [statefulsets/scale], verbs: [patch]}
+  # patch: refresh.
+  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], verbs: [get, list, watch, patch]}
+  # replacenode.
+  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, delete]}
+  # A database's certificates and login, from the workload's own namespace.
+  - {apiGroups: [""], resources: [secrets], verbs: [get]}
   # A workload's turn.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}

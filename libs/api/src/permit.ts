@@ -16,6 +16,11 @@ export const PermitClaim = Schema.Struct({
   since: required(Time, "When it was first asked for. Waiters are served in this order."),
   node: optional(Schema.String, "The node to disrupt, with every member on it."),
   pods: optional(Schema.Array(Schema.String), "The pods to disrupt, in the holder's namespace."),
+  rack: optional(
+    Schema.String,
+    "The rack that all of `pods` are in. It may go down whole, while the others are healthy.",
+  ),
+  force: optional(Schema.Boolean, "With `rack`: the other racks' health is not waited for."),
   override: optional(Schema.String, "Set when the holder went ahead without a grant: the reason that was given."),
 });
 export type PermitClaim = typeof PermitClaim.Type;
@@ -23,7 +28,11 @@ export type PermitClaim = typeof PermitClaim.Type;
 export const permitsField = optional(Schema.Array(PermitClaim), "The permits that this object waits for or holds.");
 
 /** `step` says what the permit is for, and must differ between claims made at the same instant. */
-export const newClaim = (step: string, target: Pick<PermitClaim, "node" | "pods">, now: number): PermitClaim => ({
+export const newClaim = (
+  step: string,
+  target: Pick<PermitClaim, "node" | "pods" | "rack" | "force">,
+  now: number,
+): PermitClaim => ({
   id: `${step}@${now.toString(36)}`,
   state: "Requested",
   since: new Date(now).toISOString(),

@@ -1,6 +1,7 @@
 import * as Schema from "effect/Schema";
 import { Count, defaulted, Int64, Name, optional, required, text, Time } from "./fields.ts";
 import { defineKind, type Instance, ObjectRef } from "./kind.ts";
+import { permitsField } from "./permit.ts";
 import type { Topic } from "./route.ts";
 import { commonStatus } from "./status.ts";
 import { HEARTBEAT_SUBJECT } from "./subjects.ts";
@@ -30,6 +31,26 @@ export const Growth = Schema.Struct({
 });
 export type Growth = typeof Growth.Type;
 
+export const Decommission = Schema.Struct({
+  phase: required(
+    Schema.Literals(["Requested", "Draining", "Complete", "Refused"]),
+    "Requested and Draining are open, and keep the Pilot from being deleted.",
+  ),
+  message: optional(Schema.String, "What it waits for, or why it is refused."),
+  output: optional(Schema.String, "The database's own words on the last failure."),
+  memberId: optional(Schema.String, "The database's id for the member that leaves."),
+  remaining: optional(DataHeld, "What the member still holds. Cassandra keeps its files, so its figure does not fall."),
+  startTime: optional(Time, "When the permit was granted."),
+  completionTime: optional(Time, "When its peers were seen to need nothing more of it."),
+  movedOn: optional(
+    Schema.String,
+    "The UID of the pod on which the move was last begun, while there is something to undo.",
+  ),
+  completedOn: optional(Schema.String, "The UID of the member's pod at completion."),
+  removed: optional(Schema.Boolean, "Since completion, its pod has gone and its ordinal has not been wanted."),
+});
+export type Decommission = typeof Decommission.Type;
+
 export const PilotStatus = Schema.Struct({
   workload: optional(Schema.String, "The workload that the member belongs to, such as `statefulset/db`."),
   driver: optional(Schema.String, "How the member is asked about its health."),
@@ -54,20 +75,12 @@ export const PilotStatus = Schema.Struct({
   version: optional(Schema.String, "The database's version, or else the image's tag."),
   data: optional(DataHeld, "What the member holds. An absent figure is unknown, not zero."),
   dataTime: optional(Time, "When those figures were written. They are written once a minute at most."),
-  decommission: optional(
-    Schema.Struct({
-      phase: required(
-        Schema.Literals(["Requested", "Draining", "Complete", "Refused"]),
-        "Requested and Draining are open, and keep the Pilot from being deleted.",
-      ),
-      message: optional(Schema.String, "What it waits for, or why it is refused."),
-    }),
-    "Where the member's decommission stands.",
-  ),
+  decommission: optional(Decommission, "Where the member's decommission stands."),
+  permits: permitsField,
   permit: optional(
     Schema.Struct({
       state: required(Schema.Literals(["Waiting", "Granted"]), "Whether the holder has it yet."),
-      holder: required(ObjectRef, "The Task or Plan."),
+      holder: required(ObjectRef, "The Task, the Plan, or this Pilot for its decommission."),
       id: required(Schema.String, "The id of the claim in the holder's status."),
     }),
     "The permit that covers the member, or else the first one that is waited for.",

@@ -38,6 +38,9 @@ export const jobArgs = {
     Schema.Record(Schema.String, text(64)).check(Schema.isMaxProperties(1000)),
     "move: the new token of each pod to move.",
   ),
+  granularity: optional(Schema.Literals(["ROW", "CELL"]), "garbagecollect: what is dropped. Default: ROW."),
+  incremental: flag("repair: only what is not marked as repaired. Default: a full repair."),
+  replicas: optional(integer(1, 10_000), "scaledown: the number of members to keep."),
   fast: flag("restart: a whole rack at once."),
   force: flag("restart with fast: do not wait for the other racks to be healthy."),
 };

@@ -36,7 +36,7 @@ export const TaskJob = keepingUnknown({
   ),
   idempotent: optional(
     Schema.Boolean,
-    "The job is safe to repeat, so an attempt with an unknown outcome is made again.",
+    "The job is safe to repeat, so an attempt with an unknown outcome is made again. Default: true of most Cassandra commands.",
   ),
   onFailure: optional(
     Schema.Literals(["Stop", "Continue"]),
@@ -83,7 +83,7 @@ export const TaskSpec = Schema.Struct({
   retries: defaulted(Int64.check(Schema.isGreaterThanOrEqualTo(0)), 1, "Further attempts per pod, at most 100."),
   podTimeout: optional(
     Duration,
-    "The time for one attempt on one pod, not counting the wait for a permit. Default: 1h.",
+    "The time for one attempt on one pod, not counting the wait for a permit. Default: 1h, and longer for database commands.",
   ),
   ttlSecondsAfterFinished: defaulted(
     integer(0, 2_147_483_647),
@@ -127,6 +127,12 @@ export const PodStatus = Schema.Struct({
   httpStatus: optional(Schema.Int, "The status code of http."),
   output: optional(Schema.String, "The last 1,024 bytes of the output or the reply."),
   jobId: optional(Schema.String, "The database's own id for the operation."),
+  claims: optional(
+    Schema.Array(
+      Schema.Struct({ name: required(Schema.String, "The claim's name."), uid: required(Schema.String, "Its UID.") }),
+    ),
+    "The PersistentVolumeClaims that replacenode deletes. It never deletes any other.",
+  ),
   replacement: optional(Schema.String, "The pod that took a restarted pod's place, where it has another name."),
 });
 export type PodStatus = typeof PodStatus.Type;

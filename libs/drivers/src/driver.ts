@@ -10,6 +10,16 @@ import * as Option from "effect/Option";
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import { parse } from "yaml";
+import type { Decommissioner } from "./decommissioner.ts";
+import type { Datacenter } from "./workload.ts";
+
+/** Something that the cluster has only while enough of some members are up, such as a shard. */
+export interface Quorum {
+  readonly what: string;
+  /** By the database's own ids. */
+  readonly holders: ReadonlyArray<string>;
+  readonly needed: number;
+}
 
 /** What a member's health check has shown. `message` goes into events, so it never quotes the member's output. */
 export interface Evidence {
@@ -19,6 +29,10 @@ export interface Evidence {
   readonly version?: string;
   readonly memberId?: string;
   readonly data?: DataHeld;
+  /** The ids of the members that this one takes for down. */
+  readonly seesDown?: ReadonlyArray<string>;
+  /** What this member has a part in. It may be left out unless a permit is being decided. */
+  readonly quorums?: ReadonlyArray<Quorum>;
 }
 
 /** How the members of one workload are asked about their health, beyond their pods' readiness. */
@@ -31,11 +45,20 @@ export type Driver =
       readonly timeoutMs: number;
       readonly staleMs: number;
       /** A failure says that no answer came, and counts as Unknown. The caller sets the deadline. */
-      readonly probe: (kube: KubeClient, pod: Pod) => Effect.Effect<Evidence, { readonly message: string }>;
+      readonly probe: (
+        kube: KubeClient,
+        pod: Pod,
+        purpose: "record" | "permit",
+      ) => Effect.Effect<Evidence, { readonly message: string }>;
+      /** Absent when the driver cannot move a member's data away. */
+      readonly decommissioner?: Decommissioner;
     };
 
 /** Makes a driver from the text of the settings annotation, or says what is wrong with it. */
-export type DriverFactory = (settings: string | undefined) => Result.Result<Driver, string>;
+export type DriverFactory = (
+  settings: string | undefined,
+  datacenterOf?: (pod: Pod) => Datacenter | undefined,
+) => Result.Result<Driver, string>;
 
 const MAX_SETTINGS_BYTES = 16_384;
 /** Well within the time that a request for a permit may take. */
@@ -61,11 +84,13 @@ export const timingFields = { interval: Schema.optionalKey(Duration), timeout: S
 export const probingDriver = (
   { interval = "10s", timeout = "5s" }: Schema.Struct<typeof timingFields>["Type"],
   probe: Extract<Driver, { source: "probe" }>["probe"],
+  decommissioner?: Decommissioner,
 ): Result.Result<Driver, string> => {
   const [intervalMs, timeoutMs] = [parseDuration(interval) ?? 0, parseDuration(timeout) ?? 0];
   if (intervalMs < MIN_INTERVAL_MS) return badSettings(`interval: must be at least ${MIN_INTERVAL_MS}ms`);
   if (timeoutMs <= 0 || timeoutMs > MAX_TIMEOUT_MS) return badSettings("timeout: must be over 0s and at most 15s");
-  return Result.succeed({ source: "probe", intervalMs, timeoutMs, staleMs: 3 * intervalMs + timeoutMs, probe });
+  const staleMs = 3 * intervalMs + timeoutMs;
+  return Result.succeed({ source: "probe", intervalMs, timeoutMs, staleMs, probe, decommissioner });
 };
 
 const decodeReport = Schema.decodeOption(Schema.fromJsonString(Schema.Struct(memberReport)));

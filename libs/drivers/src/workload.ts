@@ -4,7 +4,22 @@ import { keepMeta } from "@windlass/kube/cache";
 import { controllerOf, type KubeObject, type Meta } from "@windlass/kube/resource";
 
 export interface Datacenter extends KubeObject {
-  readonly spec?: { readonly clusterName?: string; readonly datacenterName?: string; readonly size?: number };
+  readonly spec?: {
+    readonly clusterName?: string;
+    readonly datacenterName?: string;
+    readonly size?: number;
+    readonly serverVersion?: string;
+    readonly additionalLabels?: Readonly<Record<string, string>>;
+    readonly managementApiAuth?: {
+      readonly insecure?: object;
+      readonly manual?: { readonly clientSecretName?: string };
+    };
+  };
+  /** Not kept in caches. */
+  readonly status?: {
+    readonly nodeReplacements?: ReadonlyArray<string>;
+    readonly conditions?: ReadonlyArray<{ readonly type: string; readonly status: string }>;
+  };
 }
 
 export const Datacenters = namespaced<Datacenter>(
@@ -20,7 +35,14 @@ const ours = (key: string): boolean => key.startsWith(`${GROUP}/`);
 
 export const keepDatacenter = ({ metadata, spec }: Datacenter): Datacenter => ({
   metadata: keepMeta(metadata, ours),
-  spec: { clusterName: spec?.clusterName, datacenterName: spec?.datacenterName, size: spec?.size },
+  spec: {
+    clusterName: spec?.clusterName,
+    datacenterName: spec?.datacenterName,
+    size: spec?.size,
+    serverVersion: spec?.serverVersion,
+    additionalLabels: spec?.additionalLabels,
+    managementApiAuth: spec?.managementApiAuth,
+  },
 });
 
 export const keepStatefulSet = ({ metadata, spec }: StatefulSet): StatefulSet => ({

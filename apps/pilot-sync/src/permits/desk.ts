@@ -5,7 +5,7 @@ import { Transient } from "@windlass/controller/outcome";
 import { RELEASED } from "@windlass/decisions/permits/judge";
 import { type Claim, claimParty, grantParty, permitKey } from "@windlass/decisions/permits/party";
 import * as Effect from "effect/Effect";
-import { type Caches, keepHolder } from "../caches.ts";
+import type { Caches } from "../caches.ts";
 import { finish, grant } from "./grants.ts";
 import type { Ledger } from "./ledger.ts";
 import { survey } from "./survey.ts";
@@ -27,7 +27,7 @@ const liveClaim = Effect.fnUntraced(function* ({ kube, caches }: Desk, holder: O
     });
   }
   const live = yield* kube.get(source.resource, holder);
-  if (live) source.cache.put(keepHolder(live));
+  if (live) source.remember(live);
   const claim = live?.metadata.uid === holder.uid ? live.status?.permits?.find((each) => each.id === id) : undefined;
   return claim && ({ ...claim, holder } satisfies Claim);
 });

@@ -38,7 +38,11 @@ export const grant = (grants: ReadonlyArray<Grant>, { claim, workloads, claims, 
   const kept = grants.filter(
     (old) => !(old.finished && !isAwaited(old) && old.members.every((key) => members.includes(key))),
   );
-  return [answer, [...kept, { holder: claim.holder, id: claim.id, ...(claim.node && { node: claim.node }), members }]];
+  const { holder, id, node, rack, force } = claim;
+  return [
+    answer,
+    [...kept, { holder, id, ...(node && { node }), ...(rack && { rack }), ...(force && { force }), members }],
+  ];
 };
 
 /** For a permit whose holder is finished or gone: ends it if its members are healthy, and else marks it as finished. */

@@ -12,8 +12,8 @@ const workload = (members, { budget = 1, enrolled = true, key = "ns/db" } = {}) 
   budget: Result.succeed(budget),
   members,
 });
-const claim = (order, target, state = "Requested") => ({
-  holder: { kind: target.node ? "Plan" : "Task", namespace: "ns", name: `h${order}`, uid: `u${order}` },
+const claim = (order, { kind, ...target }, state = "Requested") => ({
+  holder: { kind: kind ?? (target.node ? "Plan" : "Task"), namespace: "ns", name: `h${order}`, uid: `u${order}` },
   id: "step",
   state,
   since: new Date(order * 1000).toISOString(),
@@ -72,6 +72,58 @@ describe("a request", () => {
   });
 });
 
+describe("a rack's request", () => {
+  const racked = (healths = [], options) => [
+    workload(
+      [0, 1, 2, 3].map((index) => ({
+        ...member(`db-${index}`, `n${index}`, healths[index]),
+        rack: index < 2 ? "a" : "b",
+      })),
+      options,
+    ),
+  ];
+  const rackA = { pods: ["db-0", "db-1"], rack: "a" };
+
+  it("goes past the budget, and waits for other racks only", () => {
+    expect(verdict(claim(1, rackA), racked(["Unknown"])).state).toBe("Granted");
+    expect(verdict(claim(1, rackA), racked([undefined, undefined, "Unknown"])).message).toContain("db-2");
+  });
+
+  it("with force does without health, but not without its turn", () => {
+    const forced = claim(2, { ...rackA, force: true });
+    expect(verdict(forced, racked([undefined, undefined, "Unhealthy"])).state).toBe("Granted");
+    expect(verdict(forced, racked(), [claim(1, { node: "n3" }, "Held")]).reason).toBe("PermitHeld");
+  });
+
+  it("never fits across racks, under a budget of zero, or for the only rack", () => {
+    expect(verdict(claim(1, { ...rackA, pods: ["db-0", "db-2"] }), racked()).reason).toBe("ExceedsBudget");
+    expect(verdict(claim(1, rackA), racked([], { budget: 0 })).reason).toBe("ExceedsBudget");
+    expect(verdict(claim(1, rackA), [workload(racked()[0].members.slice(0, 2))]).reason).toBe("OnlyRack");
+  });
+});
+
+describe("a shard's last copy", () => {
+  const sharing = (holders, healths) => {
+    const quorums = [{ what: "shard 0", holders, needed: 1 }];
+    const known = three(healths).map((each, index) =>
+      each.health === "Healthy" ? { ...each, memberId: `id${index}`, quorums } : each,
+    );
+    return [workload(known, { budget: 3 })];
+  };
+  const first = claim(2, { pods: ["db-0"] });
+
+  it("stays up, also where its other holder is down or under a permit", () => {
+    expect(verdict(first, sharing(["id0", "id1"])).state).toBe("Granted");
+    expect(verdict(first, sharing(["id0"])).reason).toBe("QuorumAtStake");
+    expect(verdict(first, sharing(["id0", "id1"], [undefined, "Unknown"])).reason).toBe("QuorumAtStake");
+    expect(verdict(first, sharing(["id0", "id1"]), [claim(1, { node: "n1" }, "Held")]).reason).toBe("QuorumAtStake");
+  });
+
+  it("does not hold up the decommission that moves it", () => {
+    expect(verdict(claim(1, { kind: "Pilot", pods: ["db-0"] }), sharing(["id0"])).state).toBe("Granted");
+  });
+});
+
 /** A cluster of holders and workloads around the real decision. Its checks use none of the decision's own reasoning. */
 class Model {
   grants = [];
@@ -81,7 +133,7 @@ class Model {
   constructor(shapes) {
     this.workloads = shapes.map(({ budget, nodes }, w) =>
       workload(
-        nodes.map((node, m) => member(`w${w}-${m}`, `n${node}`)),
+        nodes.map((node, m) => ({ ...member(`w${w}-${m}`, `n${node}`), rack: `r${m % 2}` })),
         { budget, key: `ns/w${w}` },
       ),
     );
@@ -89,6 +141,10 @@ class Model {
   }
 
   targets = (each) => this.members.filter(({ key, node }) => node === each.node || each.pods?.includes(key.slice(3)));
+  rackOf = (one) =>
+    this.workloads
+      .find(({ members }) => members.includes(one))
+      .members.flatMap(({ key, rack }) => (rack === one.rack ? key.slice(3) : []));
   hasGrant = (each) => this.grants.some((had) => permitKey(had) === permitKey(each));
   isHopeless = (party) => this.workloads.some((each) => neverFits(party, each));
   waiters = () => this.claims.filter((each) => !this.hasGrant(each) && !this.isHopeless(claimParty(each)));
@@ -115,9 +171,20 @@ class Model {
     const asked = this.targets(each);
     expect(others.filter((had) => !had.finished && asked.some(({ key }) => had.members.includes(key)))).toEqual([]);
     for (const { members, budget } of this.workloads) {
+      const isHere = (had) => members.some(({ key }) => had.members.includes(key));
+      if (each.holder.kind === "Pilot" && members.includes(asked[0])) {
+        expect(others.filter((had) => had.holder.kind === "Pilot" && !had.finished && isHere(had))).toEqual([]);
+      }
       if (!members.some((one) => asked.includes(one) && one.health !== "Unhealthy")) continue;
       const isOut = (one) =>
         asked.includes(one) || one.health !== "Healthy" || others.some((had) => had.members.includes(one.key));
+      if (each.rack) {
+        expect(members.filter((one) => isOut(one) && one.rack !== each.rack)).toEqual([]);
+        expect(
+          after === before ? [] : ahead.filter((waiter) => this.targets(waiter).some((one) => members.includes(one))),
+        ).toEqual([]);
+        continue;
+      }
       expect(members.filter(isOut).length).toBeLessThanOrEqual(budget.success);
       // No starvation: a new grant never uses room that an earlier waiter needs.
       const isWantedAhead = (one) => after !== before && ahead.some((waiter) => this.targets(waiter).includes(one));
@@ -155,6 +222,8 @@ const moves = fc.array(
       "pod",
       "pod",
       "node",
+      "rack",
+      "decommission",
       "ask",
       "ask",
       "ask",
@@ -179,6 +248,8 @@ it("never exceeds a budget, and serves every waiter that can fit, whatever happe
       for (const [move, pick] of steps) {
         const [one, each] = [model.members[pick % model.members.length], model.claims[pick % model.claims.length]];
         if (move === "pod") model.request({ pods: [one.key.slice(3)] });
+        else if (move === "decommission") model.request({ kind: "Pilot", pods: [one.key.slice(3)] });
+        else if (move === "rack") model.request({ rack: one.rack, pods: model.rackOf(one) });
         else if (move === "node") model.request({ node: `n${pick % 6}` });
         else if (move === "settle") model.settle();
         else if (/^[A-Z]/.test(move)) one.health = move;

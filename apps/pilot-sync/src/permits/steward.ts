@@ -82,9 +82,8 @@ export const makeSteward = Effect.fnUntraced(function* (desk: Desk, wakePilot: (
     told = new Map();
     again();
   };
-  for (const cache of [caches.pods, caches.statefulSets, caches.datacenters, caches.pilots, ledger])
-    cache.onChange(again);
-  for (const { cache } of caches.holders) cache.onChange(again);
+  for (const cache of [caches.pods, caches.statefulSets, caches.datacenters, ledger]) cache.onChange(again);
+  for (const holders of caches.holders) holders.onChange(again);
   replica.roster.onChange(again);
   bus.onConnect(wakeEveryone);
   again();

@@ -8,13 +8,11 @@ import { cachedViews } from "./views.ts";
 
 /** One look at every permit through the caches. It says who is worth waking, and never grants anything. */
 export const survey = (caches: Caches, grants: ReadonlyArray<Grant>) => {
-  const claims = caches.holders.flatMap(({ resource, cache }) =>
-    cache
-      .byIndex("claiming", "yes")
-      .flatMap(
-        ({ metadata, status }) =>
-          status?.permits?.map((claim): Claim => ({ ...claim, holder: refTo(resource.kind, metadata) })) ?? [],
-      ),
+  const claims = caches.holders.flatMap(({ resource, claiming }) =>
+    claiming().flatMap(
+      ({ metadata, status }) =>
+        status?.permits?.map((claim): Claim => ({ ...claim, holder: refTo(resource.kind, metadata) })) ?? [],
+    ),
   );
   const claimed = new Map(claims.map((claim) => [permitKey(claim), claim]));
   const parties = partiesOf(grants, claims);

@@ -1,5 +1,6 @@
+import { PilotKind } from "@windlass/api/pilot";
 import { describeWorkload, membersOf, type Workload, workloadKey } from "@windlass/decisions/permits/enrolment";
-import { healthOrDriver } from "@windlass/decisions/permits/health";
+import { crossChecked, healthOrDriver } from "@windlass/decisions/permits/health";
 import type { WorkloadView } from "@windlass/decisions/permits/judge";
 import type { Party } from "@windlass/decisions/permits/party";
 import { memberView, recordedView, workloadView } from "@windlass/decisions/permits/view";
@@ -9,7 +10,9 @@ import type { KubeClient } from "@windlass/kube/client";
 import { controllerOf } from "@windlass/kube/resource";
 import { formatSelector } from "@windlass/kube/selector";
 import * as Effect from "effect/Effect";
-import type { Caches } from "../caches.ts";
+import type { Caches, StoredPilot } from "../caches.ts";
+import { decommissionedEvidence } from "../decommission/decide.ts";
+import { decommissionerOf } from "../decommission/leaver.ts";
 import type { EvidenceBook } from "../evidence.ts";
 
 const READS_AT_ONCE = 8;
@@ -68,17 +71,24 @@ const liveView = Effect.fnUntraced(function* ({ kube, evidence }: LiveSources, s
     (each) => kube.list(Pods, { namespace, labelSelector: formatSelector(each.spec?.selector ?? {}) }),
     { concurrency: READS_AT_ONCE },
   );
-  const members = yield* Effect.forEach(
-    membersOf(workload, (each) => pods[sets.indexOf(each)] ?? []),
-    (member) => {
-      const found = healthOrDriver(workload, member.pod);
-      return Effect.map("ask" in found ? evidence.fresh(found.ask, found.pod) : Effect.succeed(found), (seen) =>
-        memberView(member, seen),
-      );
+  const pilots = decommissionerOf(workload) ? yield* kube.list<StoredPilot>(PilotKind, { namespace }) : [];
+  const retired = new Set(
+    pilots.flatMap(({ metadata, status }) => (status?.decommission?.phase === "Complete" ? metadata.name : [])),
+  );
+  const members = membersOf(workload, (each) => pods[sets.indexOf(each)] ?? []);
+  const seen = yield* Effect.forEach(
+    members,
+    ({ name, pod }) => {
+      const found = retired.has(name) ? decommissionedEvidence(undefined) : healthOrDriver(workload, pod);
+      return "ask" in found ? evidence.fresh(found.ask, found.pod) : Effect.succeed(found);
     },
     { concurrency: "unbounded" },
   );
-  return workloadView(workload, members);
+  const checked = crossChecked(seen);
+  return workloadView(
+    workload,
+    members.flatMap((member, index) => (checked[index] ? memberView(member, checked[index]) : [])),
+  );
 });
 
 /** The workloads of a permit from live reads and fresh probes. Every grant, and every end of one, rests on this. */

@@ -52,13 +52,17 @@ const budgetOf = (texts: ReadonlyArray<string>, size: number): Result.Result<num
   return Result.succeed(counts.length > 0 ? Math.min(...counts) : 1);
 };
 
-const enrolmentOf = (names: ReadonlyArray<string>, settings: ReadonlyArray<string>): Workload["enrolment"] => {
+const enrolmentOf = (
+  names: ReadonlyArray<string>,
+  settings: ReadonlyArray<string>,
+  datacenterOf: (pod: Pod) => Identity.Datacenter | undefined,
+): Workload["enrolment"] => {
   const [name] = names;
   if (name === undefined) return undefined;
   if (names.length > 1)
     return { name, driver: Result.fail(`${PILOT_LABEL}: differs within the workload: ${names.join(", ")}`) };
   if (settings.length > 1) return { name, driver: Result.fail(`${DRIVER_ANNOTATION}: differs within the workload`) };
-  return { name, driver: makeDriver(name, settings[0]) };
+  return { name, driver: makeDriver(name, settings[0], datacenterOf) };
 };
 
 /** `sets` are all those with the same `workloadKey`. A datacenter counts only if it owns one of them, by UID. */
@@ -73,13 +77,17 @@ export const describeWorkload = (
   const distinct = (from: "labels" | "annotations", key: string): Array<string> => [
     ...new Set(objects.flatMap(({ metadata }) => metadata[from]?.[key] ?? [])),
   ];
+  const datacenterOf = (pod: Pod) => {
+    const set = sets.find((each) => Identity.isPodOf(pod, each));
+    return set && owners.find(({ metadata }) => metadata.uid === Identity.datacenterOwner(set)?.uid);
+  };
   const size = sets.reduce((sum, set) => sum + replicasOf(set), 0);
   return {
     namespace: sets[0].metadata.namespace ?? "",
     name: Identity.workloadOf(sets[0]),
     sets,
     size: Math.max(size, ...owners.map(({ spec }) => spec?.size ?? 0)),
-    enrolment: enrolmentOf(distinct("labels", PILOT_LABEL), distinct("annotations", DRIVER_ANNOTATION)),
+    enrolment: enrolmentOf(distinct("labels", PILOT_LABEL), distinct("annotations", DRIVER_ANNOTATION), datacenterOf),
     budget: budgetOf(distinct("annotations", BUDGET_ANNOTATION), size),
     afterScaleUp: distinct("annotations", AFTER_SCALE_UP_ANNOTATION)[0]?.trim().slice(0, 253),
   };

@@ -25,3 +25,13 @@ export const healthOrDriver = (
     ? { ask: driver.success, pod }
     : { health: "Healthy", reason: "PodReady", message: "its pod is ready" };
 };
+
+/** A member that has just come back calls itself healthy before its peers send it requests again. */
+export const crossChecked = (all: ReadonlyArray<Evidence>): Array<Evidence> => {
+  const doubted = new Set(all.flatMap(({ seesDown }) => seesDown ?? []));
+  return all.map((each) =>
+    each.health === "Healthy" && each.memberId && doubted.has(each.memberId)
+      ? { ...each, ...unknown("DownForPeers", "a peer still takes it for down") }
+      : each,
+  );
+};

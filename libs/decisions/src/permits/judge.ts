@@ -1,14 +1,19 @@
 import { BUDGET_ANNOTATION } from "@windlass/api/names";
 import type { PermitAnswer } from "@windlass/api/permit";
 import type { Health } from "@windlass/api/pilot";
+import type { Quorum } from "@windlass/drivers/driver";
 import * as Result from "effect/Result";
 import type { Party } from "./party.ts";
 
 export interface MemberView {
   readonly key: string;
   readonly node?: string;
+  readonly rack?: string;
   readonly health: Health;
   readonly message: string;
+  /** From a live look only. */
+  readonly memberId?: string;
+  readonly quorums?: ReadonlyArray<Quorum>;
 }
 
 /** A workload as a permit is decided on it. */
@@ -35,6 +40,7 @@ export const spent = (workload: WorkloadView, parties: ReadonlyArray<Party>): Se
   ]);
 
 const isPlan = (party: Party): boolean => party.holder.kind === "Plan";
+const isDecommission = (party: Party): boolean => party.holder.kind === "Pilot";
 const nameOf = ({ holder }: Party): string => `${holder.kind} ${holder.namespace}/${holder.name}`;
 const listOf = (members: ReadonlyArray<MemberView>): string =>
   members
@@ -58,6 +64,9 @@ const forParty = (other: Party, workload: WorkloadView): PermitAnswer => {
 /** Only a member that is known to be down costs nothing. One whose health is unknown may be serving. */
 const isFree = (asked: ReadonlyArray<MemberView>): boolean => asked.every(({ health }) => health === "Unhealthy");
 
+const isForRack = ({ rack }: Party, asked: ReadonlyArray<MemberView>): boolean =>
+  !!rack && asked.every((member) => member.rack === rack);
+
 /** Why a request cannot fit a workload whatever anyone else does. */
 export const neverFits = (party: Party, workload: WorkloadView): PermitAnswer | undefined => {
   const asked = covered(party, workload);
@@ -67,6 +76,11 @@ export const neverFits = (party: Party, workload: WorkloadView): PermitAnswer | 
   }
   const budget = workload.budget.success;
   if (asked.length <= budget) return undefined;
+  if (isForRack(party, asked) && budget > 0) {
+    if (party.force || workload.members.some(({ rack }) => rack !== party.rack)) return undefined;
+    const message = `rack ${party.rack} is all of ${workload.key}: leave out fast, or set force to take everything down`;
+    return { state: "Impossible", reason: "OnlyRack", message };
+  }
   const move = party.node && budget > 0 ? "move a member to another node, or " : "";
   const message =
     `${party.node ? `node ${party.node}` : "the step"} would take down ${listOf(asked)} at once, and the budget of ` +
@@ -83,6 +97,38 @@ const planOnUnenrolled = (workload: WorkloadView, others: ReadonlyArray<Party>):
   return task && forParty(task, workload);
 };
 
+/** A rack goes whole, in place of the budget, while no other rack has a member that is down or under a permit. */
+const waitForRack = (party: Party, workload: WorkloadView, others: ReadonlyArray<Party>): PermitAnswer | undefined => {
+  const isOutside = ({ rack }: MemberView) => rack !== party.rack;
+  const holder = others.find((other) => other.standing === "active" && covered(other, workload).some(isOutside));
+  if (holder) return forParty(holder, workload);
+  // Those ahead may wait for the very health that force does without.
+  if (party.force) return undefined;
+  const member = workload.members.find((each) => isOutside(each) && each.health !== "Healthy");
+  if (member) return forMember(member);
+  const other = others.find((each) => each.standing === "waiting" || covered(each, workload).some(isOutside));
+  return other && forParty(other, workload);
+};
+
+/** A holder that is no known member counts only while every member's id is known, since it might be one that is down. */
+const waitForQuorums = (party: Party, workload: WorkloadView, had: ReadonlyArray<Party>): PermitAnswer | undefined => {
+  // A decommission moves the copies away before anything goes down, and has its own check of the masters.
+  if (party.force || isDecommission(party)) return undefined;
+  const asked = covered(party, workload);
+  const taken = new Set([...asked, ...had.flatMap((other) => covered(other, workload))]);
+  const stays = (id: string): boolean => {
+    const member = workload.members.find(({ memberId }) => memberId === id);
+    return member
+      ? member.health === "Healthy" && !taken.has(member)
+      : workload.members.every(({ memberId }) => memberId);
+  };
+  for (const { key, quorums } of asked) {
+    const atStake = quorums?.find(({ holders, needed }) => holders.filter(stays).length < needed);
+    if (atStake) return waiting("QuorumAtStake", `waiting, since ${atStake.what} would go down with ${key}`);
+  }
+  return undefined;
+};
+
 /** `rivals` are the other permits that are had, and those waited for ahead of this one. */
 const waitOn = (party: Party, workload: WorkloadView, rivals: ReadonlyArray<Party>): PermitAnswer | undefined => {
   const asked = covered(party, workload);
@@ -91,7 +137,9 @@ const waitOn = (party: Party, workload: WorkloadView, rivals: ReadonlyArray<Part
   if (isPlan(party) && !workload.enrolled) return planOnUnenrolled(workload, others);
 
   const overlaps = (other: Party) => covered(other, workload).some((member) => asked.includes(member));
-  const atWork = others.find((other) => other.standing === "active" && overlaps(other));
+  // Two members that leave at once would each count on the other to stay.
+  const clashes = (other: Party) => overlaps(other) || (isDecommission(party) && isDecommission(other));
+  const atWork = others.find((other) => other.standing === "active" && clashes(other));
   if (atWork) return forParty(atWork, workload);
   // Mending passes the line too, or those who wait for the broken member would keep it broken.
   if (isFree(asked)) return undefined;
@@ -99,6 +147,10 @@ const waitOn = (party: Party, workload: WorkloadView, rivals: ReadonlyArray<Part
   const had = others.filter((other) => other.standing !== "waiting");
   const plan = workload.enrolled ? undefined : others.find((other) => isPlan(other) && other.standing !== "recovering");
   if (plan) return forParty(plan, workload);
+  if (isForRack(party, asked)) return waitForRack(party, workload, others) ?? waitForQuorums(party, workload, had);
+  // Room in the budget is no use to a rack, which needs all the others whole.
+  const rack = others.find((other) => other.standing !== "recovering" && isForRack(other, covered(other, workload)));
+  if (rack) return forParty(rack, workload);
   const notHealthy = workload.members.filter(({ health }) => health !== "Healthy");
   const budget = Result.getOrElse(workload.budget, () => 0);
   const fitsBeside = (parties: ReadonlyArray<Party>) => new Set([...asked, ...spent(workload, parties)]).size <= budget;
@@ -111,8 +163,8 @@ const waitOn = (party: Party, workload: WorkloadView, rivals: ReadonlyArray<Part
   }
   // Those ahead keep their room, so a later request can only use what they leave.
   const ahead = others.filter((other) => other.standing === "waiting");
-  const first = ahead.find(overlaps) ?? (fitsBeside(others) ? undefined : ahead.at(-1));
-  return first && forParty(first, workload);
+  const first = ahead.find(clashes) ?? (fitsBeside(others) ? undefined : ahead.at(-1));
+  return first ? forParty(first, workload) : waitForQuorums(party, workload, had);
 };
 
 /**

@@ -12,6 +12,8 @@ export const Grant = Schema.Struct({
   holder: ObjectRef,
   id: Schema.String,
   node: Schema.optionalKey(Schema.String),
+  rack: Schema.optionalKey(Schema.String),
+  force: Schema.optionalKey(Schema.Boolean),
   /** As `namespace/name`, at the time of the grant. A drained member is no longer on its node, but is still covered. */
   members: Schema.Array(Schema.String),
   /** The holder is finished or gone, and the grant waits for its members to be healthy. */
@@ -31,6 +33,8 @@ export interface Party {
   /** recovering: the disruption is over, and the members are not healthy yet. */
   readonly standing: "waiting" | "active" | "recovering";
   readonly node?: string;
+  readonly rack?: string;
+  readonly force?: boolean;
   readonly members: ReadonlySet<string>;
 }
 
@@ -50,6 +54,8 @@ export const claimParty = (claim: Claim): Party => ({
   // Held without a grant is an override, or a ledger that someone has deleted. It takes budget all the same.
   standing: claim.state === "Requested" ? "waiting" : "active",
   node: claim.node,
+  rack: claim.rack,
+  force: claim.force,
   members: new Set(claim.pods?.map((pod) => `${claim.holder.namespace}/${pod}`)),
 });
 

@@ -1,17 +1,21 @@
 import type { PilotStatus } from "@windlass/api/pilot";
 import type { Evidence } from "@windlass/drivers/driver";
+import { rackOf } from "@windlass/drivers/workload";
 import type { Member, Workload } from "./enrolment.ts";
 import { healthOrDriver, unknown } from "./health.ts";
 import type { MemberView, WorkloadView } from "./judge.ts";
 
 export const memberView = (
-  { key, pod }: Member,
-  { health, message }: Pick<Evidence, "health" | "message">,
+  { key, set, pod }: Member,
+  { health, message, memberId, quorums }: Omit<Evidence, "reason">,
 ): MemberView => ({
   key,
   node: pod?.spec?.nodeName,
+  rack: rackOf(set, pod),
   health,
   message,
+  memberId,
+  quorums,
 });
 
 export const workloadView = (

@@ -43,7 +43,7 @@ export const beforeDue = (task: Task, now: number): Decision | undefined => {
 
 /** Every job is checked before the first pod is touched. */
 export const targetProblem = (task: Task, target: Target): Problem | undefined =>
-  sizeProblem(target) ?? task.spec.jobs?.map((job, index) => matchProblem(job, index, target)).find(Boolean);
+  sizeProblem(target) ?? task.spec.jobs?.map((job, index) => matchProblem(task.spec, job, index, target)).find(Boolean);
 
 export const waitingFor = (name: string, workload: string, running: boolean): Problem => ({
   reason: "WaitingForTask",

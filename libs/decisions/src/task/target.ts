@@ -19,6 +19,9 @@ export interface Member {
   readonly pod?: Pod;
   /** A StatefulSet's pod comes back under the same name. */
   readonly keepsName: boolean;
+  readonly set?: StatefulSet;
+  /** Where the Task targets a datacenter. */
+  readonly datacenter?: Workload.Datacenter;
 }
 
 export interface Target {
@@ -56,7 +59,7 @@ const membersOf = (set: StatefulSet, pods: ReadonlyMap<string, Pod>): Array<Memb
   Workload.wantedPods(set).map((name) => {
     const found = pods.get(name);
     const pod = found && Workload.isPodOf(found, set) ? found : undefined;
-    return { name, pod, rack: Workload.rackOf(set, pod), workload: Workload.workloadOf(set), keepsName: true };
+    return { name, pod, set, rack: Workload.rackOf(set, pod), workload: Workload.workloadOf(set), keepsName: true };
   });
 
 const looseMember = (pod: Pod): Member => {
@@ -112,7 +115,7 @@ export const resolveTarget = (spec: TaskSpec, seen: Seen): Target | Problem => {
   }
   const racks = seen.statefulSets.filter((set) => isRackOf(set, datacenter));
   return targetOf(
-    racks.flatMap((set) => membersOf(set, pods)),
+    racks.flatMap((set) => membersOf(set, pods)).map((member) => ({ ...member, datacenter })),
     datacenter.metadata.uid,
   );
 };

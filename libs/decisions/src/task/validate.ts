@@ -1,11 +1,12 @@
 import { parseDuration } from "@windlass/api/duration";
-import { type Task, TaskJob } from "@windlass/api/task";
+import { type Task, TaskJob, type TaskSpec } from "@windlass/api/task";
 import { jobArgs } from "@windlass/api/task-args";
 import { MAX_MEMBERS } from "@windlass/drivers/workload";
 import { isEmptySelector, selectorProblem } from "@windlass/kube/selector";
 import { COMMANDS } from "./commands.ts";
 import { packNames } from "./name-set.ts";
-import { isInJob, type Problem, type Target } from "./target.ts";
+import { membersFor } from "./policy.ts";
+import { type Problem, type Target } from "./target.ts";
 
 // With the bounds on podStatuses and the journal, these keep the largest Task below etcd's 1.5 MiB.
 const MAX_JOBS_BYTES = 64 * 1024;
@@ -87,8 +88,10 @@ export const sizeProblem = ({ members, workloads }: Target): Problem | undefined
 };
 
 /** Why one job cannot run on a target: its filters match nothing, or its command cannot work on a member. */
-export const matchProblem = (job: TaskJob, index: number, { members }: Target): Problem | undefined => {
-  const matched = members.filter((member) => isInJob(job, member));
+export const matchProblem = (spec: TaskSpec, job: TaskJob, index: number, { members }: Target): Problem | undefined => {
+  const misfit = members.length > 0 && COMMANDS.get(job.command)?.checkTarget?.(members, job.args ?? {}, spec);
+  if (misfit) return { reason: "UnsuitableTarget", message: `spec.jobs[${index}].args.${misfit}` };
+  const matched = membersFor(job, members);
   if (matched.length === 0) {
     const filters = (["pod_name", "rack"] as const).flatMap((key) =>
       job.args?.[key] ? [`${key} ${quote(job.args[key])}`] : [],

@@ -6,9 +6,6 @@ import type { Attempt, AttemptResult } from "../command.ts";
 
 export const OUTPUT_BYTES = 1024;
 
-/** Output as text that is safe to print: no control characters but newlines and tabs. */
-export const printable = (output: string): string => output.replaceAll("\r\n", "\n").replaceAll(/[^\P{Cc}\n\t]/gu, "?");
-
 /** Reads the attempt's pod, and tries again until the API server answers. */
 export const livePod = ({ kube, task, podName, explain }: Attempt): Effect.Effect<Pod | undefined> =>
   kube.get(Pods, { namespace: task.metadata.namespace, name: podName }).pipe(

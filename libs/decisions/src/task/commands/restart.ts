@@ -1,4 +1,5 @@
-import type { Pod } from "@windlass/kube/builtin";
+import { RACK_LABEL } from "@windlass/api/names";
+import { type Pod, Pods } from "@windlass/kube/builtin";
 import { isPodReady } from "@windlass/kube/pod";
 import { controllerOf } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
@@ -14,7 +15,11 @@ const evict = Effect.fnUntraced(function* (attempt: Attempt) {
     const pod = yield* livePod(attempt);
     if (!pod || pod.metadata.uid !== attempt.recorded.uid || pod.metadata.deletionTimestamp) return;
     yield* attempt.cleared;
-    const answer = yield* Effect.catch(attempt.kube.evict(pod.metadata), (error) => Effect.succeed(error));
+    // A disruption budget would let no whole rack go, so there the rack's permit stands in for it.
+    const removal = attempt.args.fast
+      ? Effect.as(attempt.kube.delete(Pods, { ...pod.metadata, resourceVersion: undefined }), "evicted" as const)
+      : attempt.kube.evict(pod.metadata);
+    const answer = yield* Effect.catch(removal, (error) => Effect.succeed(error));
     if (typeof answer === "string") return;
     yield* attempt.explain(
       "blocked" in answer
@@ -43,8 +48,13 @@ export const restart: Command = {
   resumable: true,
   abandonable: true,
   replacesPods: true,
-  checkMember: ({ pod }) =>
-    pod && !controllerOf(pod) ? "it has no controller, so nothing would bring it back" : undefined,
+  byRack: ({ fast }) => fast ?? false,
+  checkMember: ({ pod, rack, set }, { fast }) => {
+    if (pod && !controllerOf(pod)) return "it has no controller, so nothing would bring it back";
+    return fast && !(set && rack)
+      ? `fast needs StatefulSets with racks, such as by the label ${RACK_LABEL}`
+      : undefined;
+  },
   run: Effect.fnUntraced(function* (attempt): Effect.fn.Return<AttemptResult> {
     yield* evict(attempt);
     yield* attempt.explain({

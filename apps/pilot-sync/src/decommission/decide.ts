@@ -1,0 +1,201 @@
+import type { Transition } from "@windlass/api/event";
+import { newClaim, type PermitAnswer, type PermitClaim } from "@windlass/api/permit";
+import type { Decommission, Pilot } from "@windlass/api/pilot";
+import { clip, timestamp } from "@windlass/api/status";
+import type { Standing } from "@windlass/drivers/decommissioner";
+import type { Evidence } from "@windlass/drivers/driver";
+import { printable } from "@windlass/drivers/member-error";
+
+export interface Setback {
+  readonly message: string;
+  readonly output?: string;
+}
+
+/** All that the next move of a decommission rests on. */
+export interface DecommissionView {
+  /** `final`: a member that has begun to leave cannot come back. */
+  readonly driver: { readonly name?: string; readonly moves: "never" | "final" | "reversible" };
+  readonly wanted: boolean;
+  readonly podUid?: string;
+  readonly evidence?: Evidence;
+  /** Fresh: asked for since the phase, the spec and the pod last changed. */
+  readonly standing?: Standing;
+  /** Whether that standing came with a move, and none is under way or has only just ended. */
+  readonly mayMove: boolean;
+  /** How the last move, or the last try to undo one, failed. */
+  readonly setback?: Setback;
+  readonly isUndone: boolean;
+  readonly answer?: PermitAnswer;
+  readonly now: number;
+}
+
+export interface DecommissionDecision {
+  readonly decommission?: Decommission;
+  readonly claim?: PermitClaim;
+  /** To be done once the rest is in status. `reset` sets `spec.decommissioned` to false. */
+  readonly action?: "assess" | "move" | "undo" | "reset";
+}
+
+type Subject = Pick<Pilot, "metadata" | "spec" | "status">;
+
+const noted = (record: Decommission, { message, output }: Setback): Decommission => ({
+  ...record,
+  message: clip(message, 512),
+  output: output && printable(clip(output)),
+});
+
+const informed = (record: Decommission, standing: Standing, setback?: Setback): Decommission => {
+  const known = {
+    ...record,
+    memberId: standing.memberId ?? record.memberId,
+    remaining: standing.remaining ?? record.remaining,
+  };
+  return setback && standing.state !== "Left"
+    ? noted(known, {
+        message: `${standing.message}; the last attempt failed: ${setback.message}`,
+        output: setback.output,
+      })
+    : noted(known, standing);
+};
+
+const completed = (record: Decommission, { podUid, now }: DecommissionView): DecommissionDecision => ({
+  decommission: {
+    ...record,
+    phase: "Complete",
+    remaining: undefined,
+    completionTime: timestamp(now),
+    completedOn: podUid,
+  },
+});
+
+/** Nothing has been done to the member yet. It takes a place in line only once its cluster could let it go. */
+const beforeMove = (
+  name: string,
+  record: Decommission,
+  claim: PermitClaim | undefined,
+  view: DecommissionView,
+): DecommissionDecision => {
+  const { standing, answer, now } = view;
+  if (claim && answer?.state === "Granted") {
+    const draining = { ...record, phase: "Draining", startTime: timestamp(now) } as const;
+    return { decommission: noted(draining, answer), claim: { ...claim, state: "Held" }, action: "assess" };
+  }
+  if (claim) return { decommission: answer ? noted(record, answer) : record, claim };
+  if (!standing) return { decommission: record, action: "assess" };
+  const known = informed({ ...record, phase: standing.state === "Refused" ? "Refused" : "Requested" }, standing);
+  if (standing.state === "Refused" || standing.state === "Unsure") return { decommission: known, action: "assess" };
+  return {
+    decommission: noted(known, { message: "waiting for a permit" }),
+    claim: newClaim("decommission", { pods: [name] }, now),
+  };
+};
+
+const whileDraining = (
+  record: Decommission,
+  claim: PermitClaim | undefined,
+  view: DecommissionView,
+): DecommissionDecision => {
+  const { standing, mayMove, podUid } = view;
+  if (!standing) return { decommission: record, claim, action: "assess" };
+  const known = informed(record, standing, view.setback);
+  if (standing.state === "Left") return completed(known, view);
+  if (standing.state === "Refused" && !record.movedOn)
+    return { decommission: { ...known, phase: "Refused" }, action: "assess" };
+  return mayMove && podUid
+    ? { decommission: { ...known, movedOn: podUid }, claim, action: "move" }
+    : { decommission: known, claim, action: "assess" };
+};
+
+const undoing = (
+  record: Decommission,
+  claim: PermitClaim | undefined,
+  { setback }: DecommissionView,
+): DecommissionDecision => {
+  const message = `taking back its exclusion${setback ? `: ${setback.message}` : ""}`;
+  return { decommission: noted(record, { message, output: setback?.output }), claim, action: "undo" };
+};
+
+/** A move that cannot be taken back may still run, or wait its turn, for as long as the pod that was given it. */
+const withdrawn = (
+  record: Decommission,
+  claim: PermitClaim | undefined,
+  view: DecommissionView,
+): DecommissionDecision => {
+  const { driver, standing, podUid, wanted } = view;
+  if (!record.movedOn || driver.moves === "never") return {};
+  if (driver.moves === "reversible") return view.isUndone ? {} : undoing(record, claim, view);
+  if (standing?.state === "Left") return completed(informed(record, standing), view);
+  if (podUid ? podUid !== record.movedOn && standing?.state === "Member" : !wanted) return {};
+  const message = "a decommission that has begun cannot be called off: delete the pod to stop it";
+  return { decommission: noted(record, { message }), claim, action: "assess" };
+};
+
+/** Whether the place of a member that has left is taken again, by another or by itself. */
+const isBack = (record: Decommission, { driver, evidence, podUid, wanted }: DecommissionView): boolean => {
+  if (driver.moves === "reversible" && record.removed && wanted) return true;
+  if (evidence?.health !== "Healthy" || evidence.memberId === undefined) return false;
+  return evidence.memberId !== record.memberId || (driver.moves === "final" && podUid !== record.completedOn);
+};
+
+const afterCompletion = ({ spec }: Subject, record: Decommission, view: DecommissionView): DecommissionDecision => {
+  const { driver, wanted, podUid, standing } = view;
+  const isReversible = driver.moves === "reversible";
+  // What was asked of the member that left is not asked of the one that has come.
+  if (isBack(record, view)) {
+    if (spec.decommissioned) return { decommission: record, action: "reset" };
+    return isReversible ? withdrawn(record, undefined, view) : {};
+  }
+  if (!wanted && !podUid) {
+    const isTidy = !isReversible || !record.movedOn || view.isUndone;
+    const removed = { ...record, removed: true };
+    return isTidy
+      ? { decommission: noted({ ...removed, movedOn: undefined }, { message: "it has left, and its pod is gone" }) }
+      : undoing(removed, undefined, view);
+  }
+  if (!isReversible) return { decommission: record };
+  if (!spec.decommissioned) return withdrawn(record, undefined, view);
+  if (standing?.state === "Member" || (standing?.remaining?.shards ?? 0) > 0) {
+    const reopened = { ...record, phase: "Requested", completionTime: undefined, completedOn: undefined } as const;
+    return { decommission: noted(reopened, { message: "it can be given data again" }), action: "assess" };
+  }
+  return { decommission: record, action: "assess" };
+};
+
+/** Moves a Pilot's decommission on by at most one phase. */
+export const decideDecommission = (pilot: Subject, view: DecommissionView): DecommissionDecision => {
+  const { metadata, spec, status } = pilot;
+  const record = status?.decommission;
+  const [claim] = status?.permits ?? [];
+  if (record?.phase === "Complete") return afterCompletion(pilot, record, view);
+  if (!spec.decommissioned) return record ? withdrawn(record, claim, view) : {};
+
+  const isStale = record?.phase === "Refused" && status?.observedGeneration !== metadata.generation;
+  const current: Decommission =
+    record && !isStale ? record : { ...record, phase: "Requested", message: "asking its cluster" };
+  if (view.driver.moves === "never") {
+    const message = `the driver ${view.driver.name ?? "of this member"} cannot move data: do it by hand, then set spec.decommissioned to false`;
+    return { decommission: noted(current, { message }), claim: current.phase === "Draining" ? claim : undefined };
+  }
+  return current.phase === "Draining"
+    ? whileDraining(current, claim, view)
+    : beforeMove(metadata.name, current, claim, view);
+};
+
+/** Every change of phase is an event, and so is each new word on the progress of an open decommission. */
+export const decommissionEvents = (old: Decommission | undefined, now: Decommission | undefined): Array<Transition> => {
+  if (!now) return old ? [{ event: "decommission-withdrawn", message: "it is no longer to leave" }] : [];
+  const shards = now.remaining?.shards;
+  const message = shards ? `${now.message} (${shards} left on it)` : now.message;
+  if (old?.phase !== now.phase) return [{ event: `decommission-${now.phase.toLowerCase()}`, message }];
+  const isNews = old.message !== now.message || old.remaining?.shards !== shards;
+  return isNews && now.phase !== "Complete" ? [{ event: "decommission-progress", message }] : [];
+};
+
+/** A member that has left serves nothing, whatever its pod says. */
+export const decommissionedEvidence = (evidence: Evidence | undefined): Evidence => ({
+  ...evidence,
+  health: "Unhealthy",
+  reason: "Decommissioned",
+  message:
+    "it has been decommissioned: lower replicas, or else it must be replaced, by deleting its claims and its pod",
+});

@@ -1,0 +1,28 @@
+import type { Decommissioner, Leaver } from "@windlass/drivers/decommissioner";
+import type { Pod } from "@windlass/kube/builtin";
+import { isPodReady } from "@windlass/kube/pod";
+import * as Result from "effect/Result";
+import type { Caches, StoredPilot } from "../caches.ts";
+import type { Workload } from "@windlass/decisions/permits/enrolment";
+
+export const decommissionerOf = (workload: Workload | undefined): Decommissioner | undefined => {
+  const driver = workload?.enrolment && Result.getOrUndefined(workload.enrolment.driver);
+  return driver?.source === "probe" ? driver.decommissioner : undefined;
+};
+
+/** A member, with the peers that can speak of it: those that are ready, and have not left themselves. */
+export const leaverOf = (
+  caches: Caches,
+  workload: Workload,
+  { metadata, status }: StoredPilot,
+  pod: Pod | undefined,
+): Leaver => ({
+  pod: pod?.status?.podIP && !pod.metadata.deletionTimestamp ? pod : undefined,
+  // Before a move, an id that peers no longer know may only be that of a member that has since been replaced.
+  memberId:
+    status?.decommission?.movedOn || status?.decommission?.completionTime ? status.decommission.memberId : undefined,
+  peers: caches.membersOf(workload).flatMap(({ key, name, pod: peer }) => {
+    const hasLeft = caches.pilots.get(key)?.status?.decommission?.phase === "Complete";
+    return peer && name !== metadata.name && isPodReady(peer) && !hasLeft ? [peer] : [];
+  }),
+});

@@ -1,0 +1,84 @@
+import type { Pod } from "@windlass/kube/builtin";
+import type { KubeClient } from "@windlass/kube/client";
+import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
+import type { Assessment, Leaver } from "../decommissioner.ts";
+import { badSettings, type DriverFactory, probingDriver, readDriverSettings } from "../driver.ts";
+import type { MemberError } from "../member-error.ts";
+import { requestProblem } from "../pod-http.ts";
+import { makeSharing } from "../sharing.ts";
+import { decommission } from "./api-job.ts";
+import { judgeAbsence, judgeMember, shortfalls } from "./leaving.ts";
+import { API_TIMEOUT, ApiSettings, managementApi } from "./management-api.ts";
+import type { CassandraNode } from "./node.ts";
+import { nodetoolNode, NodetoolSettings } from "./nodetool.ts";
+import { entryOf, ringEvidence, type RingView } from "./ring.ts";
+
+type Connect = (kube: KubeClient, pod: Pod) => CassandraNode;
+
+const WITNESSES = 3;
+
+const assess = Effect.fnUntraced(function* (
+  connect: (pod: Pod) => CassandraNode,
+  { pod, peers, memberId }: Leaver,
+): Effect.fn.Return<Assessment, MemberError> {
+  const node = pod && connect(pod);
+  const asked = node && (yield* Effect.result(node.ring));
+  const view = asked && Result.getOrUndefined(asked);
+  const own = view && entryOf(view, view.self);
+  if (node && view && own && own.state !== "Left") {
+    if (own.state !== "Normal" && own.state !== "Leaving") {
+      return { state: "Unsure", message: "waiting for it to be normal in the ring", memberId: view.self };
+    }
+    const replication = yield* node.replication;
+    const standing = judgeMember(view, own, replication);
+    if (standing.state !== "Member" && standing.state !== "Leaving") return standing;
+    // Cassandra makes the same check, but knows no exception for its own diagnostic keyspaces.
+    return { ...standing, move: node.decommission(shortfalls(view, own, replication).length > 0) };
+  }
+
+  const failure = asked && Result.isFailure(asked) ? asked.failure : undefined;
+  const hostId = memberId ?? own?.hostId;
+  if (!hostId) {
+    const message = `waiting for it to show itself in the ring${failure ? `: ${failure.message}` : ""}`;
+    return { state: "Unsure", message, output: failure?.output };
+  }
+  const rings = yield* Effect.forEach(
+    peers.slice(0, WITNESSES),
+    (peer) => Effect.orElseSucceed(connect(peer).ring, () => undefined),
+    { concurrency: WITNESSES },
+  );
+  const standing = judgeAbsence(hostId, rings);
+  return standing.state === "Left" ? standing : { ...standing, output: failure?.output };
+});
+
+/** A run of nodetool cannot be stopped, so checks that overlap must not each start one on a node that is already slow. */
+const sharedRing = makeSharing<RingView, MemberError>(10_000);
+
+const ringDriver = (
+  timing: Parameters<typeof probingDriver>[0],
+  connect: Connect,
+  ringOf = (kube: KubeClient, pod: Pod) => connect(kube, pod).ring,
+) =>
+  probingDriver(timing, (kube, pod) => Effect.map(ringOf(kube, pod), ringEvidence), {
+    assess: (kube, leaver) => assess((pod) => connect(kube, pod), leaver),
+  });
+
+export const cassandra: DriverFactory = (text, datacenterOf) =>
+  Result.flatMap(readDriverSettings(ApiSettings, text), (settings) => {
+    const problem = settings.port === undefined ? undefined : requestProblem(settings);
+    if (problem) return badSettings(problem);
+    return ringDriver({ timeout: API_TIMEOUT, ...settings }, (kube, pod) => {
+      const api = managementApi(kube, pod, settings, datacenterOf?.(pod));
+      return { ring: api.ring, replication: api.replication, decommission: (force) => decommission(api, force) };
+    });
+  });
+
+export const nodetool: DriverFactory = (text) =>
+  Result.flatMap(readDriverSettings(NodetoolSettings, text), (settings) =>
+    ringDriver(
+      { interval: "1m", timeout: "15s", ...settings },
+      (kube, pod) => nodetoolNode(kube, pod, settings),
+      (kube, pod) => sharedRing(pod.metadata.uid, nodetoolNode(kube, pod, settings).ring),
+    ),
+  );

@@ -1,0 +1,45 @@
+import type { DataHeld } from "@windlass/api/pilot";
+import type { Pod } from "@windlass/kube/builtin";
+import type { KubeClient } from "@windlass/kube/client";
+import type * as Effect from "effect/Effect";
+import type { MemberError } from "./member-error.ts";
+
+/** A member that is to leave, and who can be asked about it. */
+export interface Leaver {
+  /** Absent while it has no running pod. */
+  readonly pod?: Pod;
+  /** The ready pods of the other members. */
+  readonly peers: ReadonlyArray<Pod>;
+  /** The database's id for it, as it gave it during this decommission. */
+  readonly memberId?: string;
+}
+
+/**
+ * Where a member stands with its cluster.
+ *
+ * - `Member`: it may leave, and nothing moves its data yet.
+ * - `Leaving`: its data is on the move.
+ * - `Left`: its peers say that they need nothing more of it.
+ * - `Refused`: the cluster cannot do without it.
+ * - `Unsure`: there is no evidence to act on, or something has to pass first.
+ */
+export interface Standing {
+  readonly state: "Member" | "Leaving" | "Left" | "Refused" | "Unsure";
+  readonly message: string;
+  readonly output?: string;
+  readonly memberId?: string;
+  readonly remaining?: DataHeld;
+}
+
+export interface Assessment extends Standing {
+  /** Starts or resumes the move, and may last as long as it does. It is safe to repeat. */
+  readonly move?: Effect.Effect<void, MemberError>;
+}
+
+/** How a driver moves a member's data away. Every call but a move has a deadline of its own. */
+export interface Decommissioner {
+  /** Changes nothing. */
+  readonly assess: (kube: KubeClient, leaver: Leaver) => Effect.Effect<Assessment, MemberError>;
+  /** Takes back what a move has set in the cluster. Absent where a member cannot come back. */
+  readonly undo?: (kube: KubeClient, leaver: Leaver) => Effect.Effect<void, MemberError>;
+}

@@ -1,0 +1,47 @@
+import { expect, it } from "vitest";
+import { isExcluded, judgeLeaver, quorumsOf } from "./cluster.ts";
+
+const nodes = (...ids) => ids.map((id) => ({ id, name: `es-${id}`, roles: ["data_hot", "master"] }));
+const on = (node, state = "STARTED") => ({ node, state });
+const view = (copies, more) => ({
+  nodes: nodes("a", "b", "c"),
+  voters: ["a", "b", "c"],
+  shards: [{ index: "orders", number: "0", copies }],
+  ...more,
+});
+const judge = (seen, more) =>
+  judgeLeaver(seen, "c", { excludedNames: [], excludedIds: ["c"], autoExpandFrom: new Map(), ...more });
+
+it.each([
+  ["Left", "it is excluded and empty", view([on("a"), on("b")])],
+  ["Member", "it is empty but may be given shards", view([on("a")]), { excludedIds: ["x"] }],
+  ["Leaving", "it holds a shard", view([on("c")])],
+  ["Leaving", "a shard is on its way to it", view([{ ...on("a", "RELOCATING"), relocating_node: "c" }])],
+  ["Unsure", "it looks empty beside an unassigned primary", view([on(null, "UNASSIGNED")])],
+  ["Unsure", "it is not in the cluster", view([on("a")], { nodes: nodes("a", "b") })],
+  ["Refused", "every node is needed for a copy", view([on("a"), on("b"), on("c")])],
+  [
+    "Leaving",
+    "those copies follow the number of nodes",
+    view([on("a"), on("b"), on("c")]),
+    { autoExpandFrom: new Map([["orders", 0]]) },
+  ],
+  ["Refused", "others have excluded the room", view([on("a"), on("c")]), { excludedNames: ["*-b"] }],
+  ["Refused", "one master would remain", view([on("a")], { nodes: nodes("a", "c") })],
+  ["Refused", "the voters that remain are no majority", view([on("a")], { voters: ["a", "b", "c", "d", "e"] })],
+])("a node is %s when %s", (state, _, seen, allocation) => {
+  expect(judge(seen, allocation).state).toBe(state);
+});
+
+it("counts only started copies, and voters that are present", () => {
+  expect(quorumsOf(view([on("c"), on("a", "INITIALIZING")], { nodes: nodes("a", "c") }), "c")).toMatchObject([
+    { holders: ["c"], needed: 1 },
+    { holders: ["a", "c"], needed: 2 },
+  ]);
+});
+
+it("matches a filter's wildcards", () => {
+  const matches = (pattern) => isExcluded([pattern], "es-10");
+  expect(["es-10", "*", "es-*", "*s*0"].filter(matches)).toHaveLength(4);
+  expect(["es-1", "es.10", "es-10*0", "*x*"].filter(matches)).toEqual([]);
+});

@@ -1,0 +1,128 @@
+import type { Standing } from "../decommissioner.ts";
+import type { Quorum } from "../driver.ts";
+
+export interface SearchNode {
+  readonly id: string;
+  readonly name: string;
+  readonly roles: ReadonlyArray<string>;
+}
+
+export interface ShardCopy {
+  readonly state: string;
+  /** The id of the node that has it, or is getting it. */
+  readonly node?: string | null;
+  readonly relocating_node?: string | null;
+}
+
+export interface Shard {
+  readonly index: string;
+  readonly number: string;
+  readonly copies: ReadonlyArray<ShardCopy>;
+}
+
+/** The cluster as its elected master has it. */
+export interface ClusterView {
+  readonly nodes: ReadonlyArray<SearchNode>;
+  readonly shards: ReadonlyArray<Shard>;
+  /** The ids of the voting configuration. Empty before Elasticsearch 7. */
+  readonly voters: ReadonlyArray<string>;
+}
+
+const nameOf = ({ index, number }: Shard): string => `shard ${number} of index ${index}`;
+const isActive = ({ state }: ShardCopy): boolean => state === "STARTED" || state === "RELOCATING";
+const holdsData = ({ roles }: SearchNode): boolean => roles.some((role) => role.startsWith("data"));
+const mayBeMaster = ({ roles }: SearchNode): boolean => roles.includes("master") || roles.includes("cluster_manager");
+const majority = (count: number): number => Math.floor(count / 2) + 1;
+
+/** The copies that a node has, or that are on their way to it. */
+export const shardsOn = ({ shards }: ClusterView, id: string): Array<Shard> =>
+  shards.filter(({ copies }) => copies.some(({ node, relocating_node }) => node === id || relocating_node === id));
+
+export const isRecovering = ({ shards }: ClusterView, id: string): boolean =>
+  shards.some(({ copies }) => copies.some(({ node, state }) => node === id && state === "INITIALIZING"));
+
+/** What would be at stake if a node went down: one entry for each set of nodes that shares a shard, and the masters. */
+export const quorumsOf = ({ shards, voters, nodes }: ClusterView, id: string): Array<Quorum> => {
+  const found = new Map<string, Quorum>();
+  for (const shard of shards) {
+    const holders = shard.copies.flatMap((copy) => (isActive(copy) && copy.node ? [copy.node] : [])).toSorted();
+    if (holders.includes(id) && !found.has(holders.join())) {
+      found.set(holders.join(), { what: `the last copy of ${nameOf(shard)}`, holders, needed: 1 });
+    }
+  }
+  const holders = voters.filter((voter) => nodes.some((node) => node.id === voter));
+  const masters = { what: "the majority of the masters", holders, needed: majority(voters.length) };
+  return [...found.values(), ...(voters.includes(id) ? [masters] : [])];
+};
+
+/** Whether a name is on an allocation filter's list, where `*` stands for any text. */
+export const isExcluded = (list: ReadonlyArray<string>, name: string): boolean =>
+  list.some((pattern) => {
+    const [first = "", ...parts] = pattern.split("*");
+    const last = parts.pop();
+    if (last === undefined) return pattern === name;
+    let at = first.length;
+    for (const part of parts) {
+      const found = name.indexOf(part, at);
+      if (found < 0) return false;
+      at = found + part.length;
+    }
+    return name.startsWith(first) && name.endsWith(last) && at <= name.length - last.length;
+  });
+
+export interface Allocation {
+  /** The node names that shards are kept away from. */
+  readonly excludedNames: ReadonlyArray<string>;
+  readonly excludedIds: ReadonlyArray<string>;
+  /** By index: the least number of replicas, where it follows the number of nodes. */
+  readonly autoExpandFrom: ReadonlyMap<string, number>;
+}
+
+const quorumProblem = ({ nodes, voters }: ClusterView, leaver: SearchNode): string | undefined => {
+  if (!mayBeMaster(leaver)) return undefined;
+  const staying = nodes.filter((node) => node !== leaver && mayBeMaster(node));
+  const votes = staying.filter(({ id }) => voters.includes(id)).length;
+  return staying.length < 2 || (voters.length > 0 && votes < majority(voters.length))
+    ? `the master quorum would break, with ${staying.length} of the nodes that may be master left: add one first`
+    : undefined;
+};
+
+const replicaProblem = (view: ClusterView, leaver: SearchNode, allocation: Allocation): string | undefined => {
+  if (!holdsData(leaver)) return undefined;
+  const { excludedNames, excludedIds, autoExpandFrom } = allocation;
+  const room = view.nodes.filter(
+    (node) =>
+      node !== leaver && holdsData(node) && !isExcluded(excludedNames, node.name) && !isExcluded(excludedIds, node.id),
+  ).length;
+  const copiesOf = ({ index, copies }: Shard) => (autoExpandFrom.get(index) ?? copies.length - 1) + 1;
+  const tight = view.shards.find((shard) => copiesOf(shard) > room);
+  return (
+    tight &&
+    `index ${tight.index} needs ${copiesOf(tight)} data nodes, and only ${room} would remain to take shards: ` +
+      "lower its number_of_replicas first, or add a node"
+  );
+};
+
+/** Judges the node with this id. One that restarts looks empty, so it must be present, and no shard unassigned. */
+export const judgeLeaver = (view: ClusterView, id: string, allocation: Allocation): Standing => {
+  const leaver = view.nodes.find((node) => node.id === id);
+  if (!leaver) return { state: "Unsure", message: "waiting for it to be in the cluster" };
+  const held = shardsOn(view, leaver.id);
+  const facts = { memberId: leaver.id, remaining: { shards: held.length } };
+  const unassigned = view.shards.find(({ copies }) => copies.some(({ state }) => state === "UNASSIGNED"));
+  const problem = quorumProblem(view, leaver) ?? replicaProblem(view, leaver, allocation);
+  if (problem) return { ...facts, state: "Refused", message: problem };
+  if (unassigned) return { ...facts, state: "Unsure", message: `waiting for ${nameOf(unassigned)} to be assigned` };
+  if (!isExcluded(allocation.excludedIds, leaver.id)) {
+    return { ...facts, state: "Member", message: "shards may still be put on it" };
+  }
+  if (held.length > 0) {
+    const isMoving = view.shards.some(({ copies }) => copies.some(({ state }) => state !== "STARTED"));
+    const message = isMoving ? "its shards move to other nodes" : "no shard moves: see _cluster/allocation/explain";
+    return { ...facts, state: "Leaving", message };
+  }
+  const recovering = view.shards.find(({ copies }) => !copies.every(isActive));
+  return recovering
+    ? { ...facts, state: "Leaving", message: `waiting for ${nameOf(recovering)} to recover` }
+    : { ...facts, state: "Left", message: "a peer says that it holds no shard, and that every shard is assigned" };
+};

@@ -1,0 +1,71 @@
+import type { Pod } from "@windlass/kube/builtin";
+import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
+import type { Assessment, Leaver } from "../decommissioner.ts";
+import { badSettings, type DriverFactory, type Evidence, probingDriver, readDriverSettings } from "../driver.ts";
+import { MemberError } from "../member-error.ts";
+import { requestProblem } from "../pod-http.ts";
+import { isRecovering, judgeLeaver, quorumsOf } from "./cluster.ts";
+import { SEARCH_PORT, SEARCH_TIMEOUT, type SearchApi, searchApi, SearchSettings } from "./search-api.ts";
+
+const PEERS_TO_TRY = 3;
+
+/** A node that answers is never Unhealthy: it may hold the last copy of a shard, so disrupting it is not free. */
+const probe = Effect.fnUntraced(function* (
+  api: SearchApi,
+  forPermit: boolean,
+): Effect.fn.Return<Evidence, MemberError> {
+  const { id, name, version } = yield* api.self;
+  const [{ status, initializing_shards }, data] = yield* Effect.all([api.health, api.held(name)], { concurrency: 2 });
+  const view = forPermit || initializing_shards > 0 ? yield* api.cluster : undefined;
+  const facts = { version, memberId: id, data, quorums: view && quorumsOf(view, id) };
+  if (status === "red") {
+    return { ...facts, health: "Unknown", reason: "ClusterRed", message: "the cluster is red: a shard has no copy" };
+  }
+  if (view && isRecovering(view, id)) {
+    return { ...facts, health: "Unknown", reason: "Recovering", message: "it is recovering its shards" };
+  }
+  const reason = status === "green" ? "ClusterGreen" : "ClusterYellow";
+  return { ...facts, health: "Healthy", reason, message: `it is in the cluster, which is ${status}` };
+});
+
+const throughPeer = <A>(peers: ReadonlyArray<Pod>, use: (peer: Pod) => Effect.Effect<A, MemberError>) =>
+  peers.length === 0
+    ? Effect.fail(new MemberError({ message: "it has no ready peer to ask" }))
+    : Effect.firstSuccessOf(peers.slice(0, PEERS_TO_TRY).map(use));
+
+/** The pod itself says which node it is, and a peer says what that node holds. */
+const assess = Effect.fnUntraced(function* (
+  connect: (pod: Pod) => SearchApi,
+  { pod, peers }: Leaver,
+): Effect.fn.Return<Assessment, MemberError> {
+  if (!pod) return { state: "Unsure", message: "waiting for its pod to run" };
+  const { id } = yield* connect(pod).self;
+  return yield* throughPeer(
+    peers,
+    Effect.fnUntraced(function* (peer) {
+      const api = connect(peer);
+      // In this order, a node that is seen empty was excluded by then, and cannot have been given a shard since.
+      const allocation = yield* api.allocation;
+      const standing = judgeLeaver(yield* api.cluster, id, allocation);
+      return standing.state === "Member" ? { ...standing, move: api.setExcluded(id, true) } : standing;
+    }),
+  );
+});
+
+export const elasticsearch: DriverFactory = (text) =>
+  Result.flatMap(readDriverSettings(SearchSettings, text), (settings) => {
+    const problem = requestProblem({ port: settings.port ?? SEARCH_PORT });
+    if (problem) return badSettings(problem);
+    return probingDriver(
+      { timeout: SEARCH_TIMEOUT, ...settings },
+      (kube, pod, purpose) => probe(searchApi(kube, pod, settings), purpose === "permit"),
+      {
+        assess: (kube, leaver) => assess((pod) => searchApi(kube, pod, settings), leaver),
+        undo: (kube, { peers, memberId }) =>
+          memberId
+            ? throughPeer(peers, (peer) => searchApi(kube, peer, settings).setExcluded(memberId, false))
+            : Effect.void,
+      },
+    );
+  });

@@ -1,0 +1,159 @@
+import { parseDuration } from "@windlass/api/duration";
+import { Name, StringMap } from "@windlass/api/fields";
+import type { Pod } from "@windlass/kube/builtin";
+import type { KubeClient } from "@windlass/kube/client";
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import { timingFields } from "../driver.ts";
+import { MemberError, readJson, redact, WHOLE_REPLY, within } from "../member-error.ts";
+import { callPod } from "../pod-http.ts";
+import { loginFor, tlsFor } from "../secret.ts";
+import type { ClusterView } from "./cluster.ts";
+
+export const SearchSettings = Schema.Struct({
+  port: Schema.optionalKey(Schema.Union([Schema.Int, Schema.String])),
+  tlsSecret: Schema.optionalKey(Name),
+  credentialsSecret: Schema.optionalKey(Name),
+  ...timingFields,
+});
+export type SearchSettings = typeof SearchSettings.Type;
+
+export const SEARCH_PORT = 9200;
+export const SEARCH_TIMEOUT = "10s";
+
+const EXCLUDE = "cluster.routing.allocation.exclude";
+
+const { optionalKey: maybe, Struct } = Schema;
+const byName = <S extends Schema.Top>(value: S) => Schema.Record(Schema.String, value);
+const Strings = Schema.Array(Schema.String);
+const NodeId = maybe(Schema.NullOr(Schema.String));
+
+const Nodes = Struct({ nodes: byName(Struct({ name: Schema.String, version: Schema.String, roles: Strings })) });
+const Stats = Struct({
+  nodes: byName(
+    Struct({
+      indices: Struct({
+        docs: maybe(Struct({ count: Schema.Finite })),
+        store: maybe(Struct({ size_in_bytes: Schema.Finite })),
+      }),
+    }),
+  ),
+});
+const Allocated = Schema.Array(Struct({ shards: Schema.String, node: Schema.String }));
+const Health = Struct({ status: Schema.Literals(["green", "yellow", "red"]), initializing_shards: Schema.Int });
+const Copies = Schema.Array(Struct({ state: Schema.String, node: NodeId, relocating_node: NodeId }));
+const State = Struct({
+  master_node: Schema.String,
+  routing_table: maybe(Struct({ indices: byName(Struct({ shards: byName(Copies) })) })),
+  metadata: maybe(Struct({ cluster_coordination: Struct({ last_committed_config: Strings }) })),
+  blocks: maybe(Struct({ global: byName(Schema.Unknown) })),
+});
+const Flat = byName(Schema.Union([Schema.String, Strings]));
+const Settings = Struct({ persistent: Flat, transient: Flat });
+const IndexSettings = byName(Struct({ settings: StringMap }));
+const Acknowledged = Struct({ acknowledged: Schema.Literal(true) });
+
+const STATE_FIELDS = [
+  "master_node",
+  "blocks.global",
+  "metadata.cluster_coordination.last_committed_config",
+  ...["state", "node", "relocating_node"].map((field) => `routing_table.indices.**.${field}`),
+];
+/** While the cluster has this block, its routing table is empty whatever its nodes hold. */
+const NOT_RECOVERED = "1";
+
+const listIn = (settings: typeof Flat.Type, key: string): Array<string> =>
+  [settings[`${EXCLUDE}.${key}`] ?? []]
+    .flat()
+    .flatMap((text) => text.split(","))
+    .map((item) => item.trim())
+    .filter(Boolean);
+
+/** The HTTP API of one Elasticsearch or OpenSearch node. */
+export const searchApi = (kube: KubeClient, pod: Pod, settings: SearchSettings) => {
+  const { port = SEARCH_PORT, tlsSecret, credentialsSecret } = settings;
+  const timeoutMs = parseDuration(settings.timeout ?? SEARCH_TIMEOUT);
+
+  const call = Effect.fnUntraced(function* <A>(what: string, schema: Schema.Decoder<A>, path: string, put?: object) {
+    const login = credentialsSecret ? yield* loginFor(kube, pod, credentialsSecret) : undefined;
+    const token = login ? Buffer.from(`${login.username}:${login.password}`).toString("base64") : "";
+    const headers = { "Content-Type": "application/json", ...(login && { Authorization: `Basic ${token}` }) };
+    const secure = tlsSecret
+      ? ({ scheme: "https", tls: yield* tlsFor(kube, pod, tlsSecret, "optional") } as const)
+      : {};
+    const content = put && { method: "PUT", body: JSON.stringify(put) };
+    const reply = yield* within(timeoutMs)(
+      callPod(pod, { port, path, headers, tailBytes: WHOLE_REPLY, ...secure, ...content }),
+    );
+    const secrets = login && reply.status !== 200 ? [login.username, login.password, token] : [];
+    return yield* readJson(what, schema)({ ...reply, body: redact(reply.body, secrets) });
+  });
+
+  const nodes = (filter: string) =>
+    call("the list of nodes", Nodes, `/_nodes/${filter}?filter_path=nodes.*.name,nodes.*.version,nodes.*.roles`).pipe(
+      Effect.map((reply) => Object.entries(reply.nodes).map(([id, node]) => ({ id, ...node }))),
+    );
+  const clusterSettings = call("the cluster's settings", Settings, "/_cluster/settings?flat_settings=true");
+
+  return {
+    self: Effect.flatMap(nodes("_local"), ([node]) =>
+      node ? Effect.succeed(node) : Effect.fail(new MemberError({ message: "the node does not list itself" })),
+    ),
+    health: call("the cluster's health", Health, "/_cluster/health"),
+
+    held: Effect.fnUntraced(function* (name: string) {
+      const stats = yield* call("the node's statistics", Stats, "/_nodes/_local/stats/indices/docs,store");
+      const allocated = yield* call(
+        "the node's shards",
+        Allocated,
+        "/_cat/allocation/_local?format=json&h=shards,node",
+      );
+      const { docs, store } = Object.values(stats.nodes)[0]?.indices ?? {};
+      const shards = Number.parseInt(allocated.find(({ node }) => node === name)?.shards ?? "");
+      return { documents: docs?.count, bytes: store?.size_in_bytes, shards: Number.isNaN(shards) ? undefined : shards };
+    }),
+
+    cluster: Effect.gen(function* (): Effect.fn.Return<ClusterView, MemberError> {
+      const path = `/_cluster/state/master_node,blocks,metadata,routing_table?filter_path=${STATE_FIELDS.join()}`;
+      const present = yield* nodes("_all");
+      const state = yield* call("the cluster's state", State, path);
+      if (state.blocks?.global[NOT_RECOVERED]) {
+        return yield* new MemberError({ message: "the cluster has not recovered its state yet" });
+      }
+      const shards = Object.entries(state.routing_table?.indices ?? {}).flatMap(([index, { shards: all }]) =>
+        Object.entries(all).map(([number, copies]) => ({ index, number, copies })),
+      );
+      return { nodes: present, shards, voters: state.metadata?.cluster_coordination.last_committed_config ?? [] };
+    }),
+
+    allocation: Effect.gen(function* () {
+      const { persistent, transient } = yield* clusterSettings;
+      const path = "/_all/_settings/index.auto_expand_replicas?expand_wildcards=all&flat_settings=true";
+      const ranges = Object.entries(yield* call("the indices' settings", IndexSettings, path)).map(
+        ([index, each]) => [index, Number.parseInt(each.settings["index.auto_expand_replicas"] ?? "")] as const,
+      );
+      const inForce = { ...persistent, ...transient };
+      return {
+        excludedNames: listIn(inForce, "_name"),
+        excludedIds: listIn(inForce, "_id"),
+        autoExpandFrom: new Map(ranges.filter(([, least]) => !Number.isNaN(least))),
+      };
+    }),
+
+    /** Puts one id on the exclusion list, or takes it off. A transient list hides the persistent one, so both get it. */
+    setExcluded: Effect.fnUntraced(function* (id: string, excluded: boolean) {
+      const all = yield* clusterSettings;
+      const changes = (["persistent", "transient"] as const).flatMap((scope) => {
+        const list = listIn(all[scope], "_id");
+        const isInUse = scope === "persistent" || `${EXCLUDE}._id` in all[scope];
+        if (!isInUse || list.includes(id) === excluded) return [];
+        const next = excluded ? [...list, id] : list.filter((each) => each !== id);
+        return [[scope, { [`${EXCLUDE}._id`]: next.join() || null }] as const];
+      });
+      if (changes.length === 0) return;
+      yield* call("the change of settings", Acknowledged, "/_cluster/settings", Object.fromEntries(changes));
+    }),
+  };
+};
+
+export type SearchApi = ReturnType<typeof searchApi>;
