@@ -14,6 +14,7 @@ export default defineConfig({
         test: {
           name: "lab",
           include: ["test/**/*.test.ts"],
+          exclude: ["test/databases/**"],
           // Each file starts a cluster of its own, and a small machine holds one at a time.
           fileParallelism: false,
           globalSetup: "test/support/install.ts",
@@ -21,6 +22,18 @@ export default defineConfig({
           testTimeout: 240_000,
           hookTimeout: 240_000,
           expect: { poll: { timeout: 90_000, interval: 100 } },
+        },
+      },
+      {
+        test: {
+          name: "databases",
+          include: ["test/databases/*.test.ts"],
+          fileParallelism: false,
+          globalSetup: "test/databases/install.ts",
+          sequence: { groupOrder: 2 },
+          testTimeout: 600_000,
+          hookTimeout: 600_000,
+          expect: { poll: { timeout: 240_000, interval: 250 } },
         },
       },
     ],

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { writeVerbs } from "@windlass/lab/audit";
 import { describe, expect, it } from "vitest";
+import { DATACENTER_CRD } from "../cassandra/datacenter.ts";
 import { useCluster } from "../support/cluster.ts";
 import { podRef, startStatefulSet, until, untilGone, untilPodsReady } from "../support/objects.ts";
 import { createTask, restartJob, untilEnded, untilWaiting } from "../support/tasks.ts";
@@ -59,23 +60,7 @@ describe.concurrent("Pilots", () => {
   it("belong to the cluster object above the StatefulSet, which can enrol its racks", async ({ expect }) => {
     const { api } = cluster;
     const namespace = await cluster.namespace();
-    const version = {
-      name: "v1beta1",
-      served: true,
-      storage: true,
-      schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
-    };
-    await api.apply({
-      apiVersion: "apiextensions.k8s.io/v1",
-      kind: "CustomResourceDefinition",
-      metadata: { name: "cassandradatacenters.cassandra.datastax.com" },
-      spec: {
-        group: "cassandra.datastax.com",
-        scope: "Namespaced",
-        names: { kind: "CassandraDatacenter", plural: "cassandradatacenters" },
-        versions: [version],
-      },
-    });
+    await api.apply(DATACENTER_CRD);
     const type = { apiVersion: "cassandra.datastax.com/v1beta1", kind: "CassandraDatacenter" };
     const { metadata } = await api.create({
       ...type,

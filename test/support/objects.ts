@@ -12,11 +12,13 @@ const checkConditions = (object) => {
 };
 
 /** Reads an object until `check` holds of it, and gives it. A timeout shows the status that it last had. */
-export const until = async (api, object, check) => {
+export const until = async (api, object, check, options) => {
   let latest;
   try {
-    await waitFor(`${object.kind} ${object.metadata.name} to satisfy ${check}`, async () =>
-      check((latest = await api.get(object))),
+    await waitFor(
+      `${object.kind} ${object.metadata.name} to satisfy ${check}`,
+      async () => check((latest = await api.get(object))),
+      options,
     );
   } catch (error) {
     throw new Error(`${error.message}\nIts status: ${JSON.stringify(latest?.status, null, 1)}`, { cause: error });

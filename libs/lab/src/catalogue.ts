@@ -42,6 +42,7 @@ export const catalogue = {
   runc: system("runc"),
   ip: system("iproute2"),
   iptables: system("iptables"),
+  mvn: system("maven"),
 } as const satisfies Record<string, Source>;
 
 export type Program = keyof typeof catalogue;

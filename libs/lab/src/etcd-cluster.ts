@@ -1,5 +1,6 @@
 import { etcdImage } from "./images.ts";
 import type { Lab } from "./lab.ts";
+import { memberService, memberVolume } from "./member-objects.ts";
 import { isReady, type Manifest, type Pod } from "./objects.ts";
 import { waitFor } from "./wait-for.ts";
 
@@ -35,41 +36,6 @@ interface Member {
 const size = 3;
 const clientPort = 2379;
 const peerPort = 2380;
-
-/** There is no cluster DNS, so a Service of its own gives a member an address that outlasts its pod. */
-function memberService(pod: string, namespace: string): Manifest {
-  return {
-    apiVersion: "v1",
-    kind: "Service",
-    metadata: { name: pod, namespace },
-    spec: {
-      selector: { "statefulset.kubernetes.io/pod-name": pod },
-      // Members become ready only by reaching each other.
-      publishNotReadyAddresses: true,
-      ports: [
-        { name: "client", port: clientPort },
-        { name: "peer", port: peerPort },
-      ],
-    },
-  };
-}
-
-/** A folder on one node, reserved for one member, which therefore always comes back to that node. */
-function memberVolume({ pod, node }: Member, namespace: string): Manifest {
-  const onNode = { key: "kubernetes.io/hostname", operator: "In", values: [node] };
-  return {
-    apiVersion: "v1",
-    kind: "PersistentVolume",
-    metadata: { name: `${namespace}.${pod}` },
-    spec: {
-      capacity: { storage: "1Gi" },
-      accessModes: ["ReadWriteOnce"],
-      claimRef: { namespace, name: `data-${pod}` },
-      hostPath: { path: `/data/volumes/${namespace}/${pod}`, type: "DirectoryOrCreate" },
-      nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [onNode] }] } },
-    },
-  };
-}
 
 function startScript(members: Member[]): string {
   const peers = members.map(({ pod, address }) => `${pod}=http://${address}:${peerPort}`);
@@ -132,7 +98,9 @@ export async function startEtcdCluster(lab: Lab, options: EtcdClusterOptions = {
   const members: Member[] = [];
   for (const [ordinal, node] of lab.nodes.slice(0, size).entries()) {
     const pod = `${name}-${ordinal}`;
-    const service = await lab.api.create<{ spec: { clusterIP: string } }>(memberService(pod, namespace));
+    const service = await lab.api.create<{ spec: { clusterIP: string } }>(
+      memberService(pod, namespace, { clientPort, peerPort }),
+    );
     members.push({ pod, node, address: service.spec.clusterIP });
   }
   await lab.api.apply([

@@ -29,7 +29,7 @@ export const busyboxImage: Image = {
 
 export const etcdImage: Image = { name: "lab/etcd:1", programs: ["etcd", "etcdctl"], command: ["etcd"] };
 
-async function sharedLibraries(program: string): Promise<string[]> {
+export async function sharedLibraries(program: string): Promise<string[]> {
   // ldd fails on a static program and on a script.
   const listing = await run("ldd", [program]).catch(() => "");
   const missing = /(\S+) => not found/.exec(listing);

@@ -1,0 +1,40 @@
+import type { Manifest } from "./objects.ts";
+
+/** There is no cluster DNS, so a Service of its own gives a member an address that outlasts its pod. */
+export function memberService(
+  pod: string,
+  namespace: string,
+  { clientPort, peerPort }: { clientPort: number; peerPort: number },
+): Manifest {
+  return {
+    apiVersion: "v1",
+    kind: "Service",
+    metadata: { name: pod, namespace },
+    spec: {
+      selector: { "statefulset.kubernetes.io/pod-name": pod },
+      // Members become ready only by reaching each other.
+      publishNotReadyAddresses: true,
+      ports: [
+        { name: "client", port: clientPort },
+        { name: "peer", port: peerPort },
+      ],
+    },
+  };
+}
+
+/** A folder on one node, reserved for one member, which therefore always comes back to that node. */
+export function memberVolume({ pod, node }: { pod: string; node: string }, namespace: string): Manifest {
+  const onNode = { key: "kubernetes.io/hostname", operator: "In", values: [node] };
+  return {
+    apiVersion: "v1",
+    kind: "PersistentVolume",
+    metadata: { name: `${namespace}.${pod}` },
+    spec: {
+      capacity: { storage: "1Gi" },
+      accessModes: ["ReadWriteOnce"],
+      claimRef: { namespace, name: `data-${pod}` },
+      hostPath: { path: `/data/volumes/${namespace}/${pod}`, type: "DirectoryOrCreate" },
+      nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [onNode] }] } },
+    },
+  };
+}

@@ -1,0 +1,134 @@
+import { OPENSEARCH_VERSION, openSearchImage, startOpenSearch } from "@windlass/lab/opensearch-cluster";
+import { waitFor } from "@windlass/lab/wait-for";
+import { beforeAll, expect, it } from "vitest";
+import { job } from "../cassandra/datacenter.ts";
+import { pilotRef, untilHealthy } from "../pilot/support.ts";
+import { describeOnRealNodes, useCluster } from "../support/cluster.ts";
+import { podRef, untilGone } from "../support/objects.ts";
+import { createTask, untilWaiting } from "../support/tasks.ts";
+import { applyExample, ended, enrol, eventually, keepReading, namespace } from "./support.ts";
+
+const DOCUMENTS = new Map(Array.from({ length: 1000 }, (_, id) => [String(id), `order ${id * 7919}`]));
+const EXCLUDED = "cluster.routing.allocation.exclude._id";
+const RECOVERIES = "cluster.routing.allocation.node_concurrent_recoveries";
+
+const call = async (port, method, path, body) => {
+  const content = body && { body: typeof body === "string" ? body : JSON.stringify(body) };
+  const headers = { "Content-Type": "application/json", Connection: "close" };
+  const reply = await fetch(`http://127.0.0.1:${port}${path}`, {
+    method,
+    headers,
+    signal: AbortSignal.timeout(60_000),
+    ...content,
+  });
+  if (!reply.ok) throw new Error(`${method} ${path}: ${await reply.text()}`);
+  return reply.json();
+};
+
+describeOnRealNodes("OpenSearch", () => {
+  const cluster = useCluster({
+    kind: "real",
+    nodes: 1,
+    services: ["task", "pilot-sync", "ownership-garbage-collector"],
+    env: { WINDLASS_PILOT_RETIRE_GRACE: "1s", WINDLASS_PILOT_FIGURES_INTERVAL: "1s" },
+  });
+  let search;
+  const ask = (...args) => call(search.ports[0], ...args);
+  const create = (jobs) => createTask(cluster.api, namespace, { statefulSet: { name: "search" }, jobs });
+  const untilGreen = () =>
+    waitFor("three nodes and green", () =>
+      ask("GET", "/_cluster/health?wait_for_status=green&wait_for_nodes=3&timeout=1s"),
+    );
+  const setReplicas = (count) => ask("PUT", "/orders/_settings", { number_of_replicas: count });
+
+  beforeAll(async () => {
+    await cluster.lab.loadImage(await openSearchImage());
+    search = await startOpenSearch(cluster.lab, { namespace, name: "search", replicas: 3 });
+    await untilGreen();
+    await ask("PUT", "/orders", { settings: { number_of_shards: 3, number_of_replicas: 0 } });
+    const lines = [...DOCUMENTS].flatMap(([_id, text]) => [{ index: { _id } }, { text }]);
+    const { errors } = await ask(
+      "POST",
+      "/orders/_bulk?refresh=true",
+      lines.map((line) => `${JSON.stringify(line)}\n`).join(""),
+    );
+    expect(errors).toBe(false);
+    await enrol(cluster.lab, "search", "search-enrol");
+  });
+
+  it("records each member's version, documents, shards and the cluster's health", async () => {
+    const all = (await untilHealthy(cluster.api, namespace, 3)).map(({ status }) => status);
+    expect(all).toMatchObject(
+      Array(3).fill({ reason: "ClusterGreen", version: OPENSEARCH_VERSION, data: { shards: 1 } }),
+    );
+    expect(all.reduce((sum, { data }) => sum + data.documents, 0)).toBe(DOCUMENTS.size);
+  });
+
+  it("restarts no member that has a shard's last copy, and goes on once there is another", async () => {
+    const task = await create([job("restart", { pod_name: "search-1" })]);
+    await untilWaiting(cluster.api, task, /last copy of shard \d of index orders would go down with default\/search-1/);
+    const reader = keepReading(search.ports, async (port) => {
+      expect(await call(port, "GET", "/orders/_count")).toMatchObject({
+        count: DOCUMENTS.size,
+        _shards: { failed: 0 },
+      });
+    });
+    await setReplicas(2);
+    const status = await ended(cluster.api, task);
+    expect([status.phase, (await reader.stop()).failures]).toEqual(["Succeeded", []]);
+  });
+
+  it("refuses to scale below the number of copies", async () => {
+    const status = await ended(cluster.api, await create([job("scaledown", { replicas: 2 })]));
+    expect(status).toMatchObject({
+      phase: "Failed",
+      message: expect.stringContaining("index orders needs 3 data nodes"),
+    });
+  });
+
+  it("scales down although the leaving pod and pilot-sync are killed midway, and every document is there", async () => {
+    const { api } = cluster;
+    const pilot = pilotRef(namespace, "search-2");
+    await untilGreen();
+    // Each shard has one copy, so one that stayed behind would be lost.
+    await setReplicas(0);
+    await expect.poll(() => ask("GET", "/_cat/allocation?format=json")).toMatchObject(Array(3).fill({ shards: "1" }));
+    await expect.poll(() => ask("GET", "/_cluster/health")).toMatchObject({ relocating_shards: 0 });
+    await ask("PUT", "/_cluster/settings", { persistent: { [EXCLUDED]: "someone-else", [RECOVERIES]: 0 } });
+    await applyExample(api, "search-claim");
+    const task = await applyExample(api, "search-scaledown");
+    await eventually(api, pilot, ({ status }) => /no shard moves/.test(status.decommission?.message));
+
+    await cluster.services["pilot-sync"].stop("SIGKILL");
+    const killed = await api.get(podRef(namespace, "search-2"));
+    await api.delete(killed, { gracePeriodSeconds: 1 });
+    await expect.poll(() => ask("GET", "/_cluster/health")).toMatchObject({ status: "red" });
+    await cluster.start("pilot-sync");
+    await eventually(api, pilot, ({ status }) => status.podUid !== killed.metadata.uid && status.health === "Healthy");
+    expect((await api.get(pilot)).status.decommission).toMatchObject({ phase: "Draining", remaining: { shards: 1 } });
+
+    await ask("PUT", "/_cluster/settings", { persistent: { [RECOVERIES]: null } });
+    expect(await ended(api, task)).toMatchObject({ phase: "Succeeded", succeeded: 1 });
+    await search.ready(2);
+    await expect.poll(() => ask("GET", "/_cluster/health")).toMatchObject({ status: "green", number_of_nodes: 2 });
+    const { hits } = await ask("GET", `/orders/_search?size=${2 * DOCUMENTS.size}`);
+    expect(new Map(hits.hits.map(({ _id, _source }) => [_id, _source.text]))).toEqual(DOCUMENTS);
+  });
+
+  it("takes back its own exclusion only, and the retired member's claim is collected", async () => {
+    await untilGone(cluster.api, {
+      apiVersion: "v1",
+      kind: "PersistentVolumeClaim",
+      metadata: { namespace, name: "data-search-2" },
+    });
+    expect((await ask("GET", "/_cluster/settings?flat_settings=true")).persistent).toEqual({
+      [EXCLUDED]: "someone-else",
+    });
+    expect(await cluster.api.list(`/api/v1/namespaces/${namespace}/persistentvolumeclaims`)).toHaveLength(2);
+  });
+
+  it("refuses what would break the master quorum", async () => {
+    const status = await ended(cluster.api, await create([job("scaledown", { replicas: 1 })]));
+    expect(status).toMatchObject({ phase: "Failed", message: expect.stringContaining("master quorum would break") });
+  });
+});
