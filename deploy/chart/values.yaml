@@ -15,6 +15,11 @@ watchNamespaces: []
 # The namespaces that Plans may run from. Whoever can create a Plan there is root on every node. Default: the release's.
 planNamespaces: []
 
+# Serves upstream's kinds as they are. See docs/migration.md.
+serveUpstream:
+  # system-upgrade-controller's Plans, in planNamespaces.
+  plans: false
+
 crds:
   # They are upgraded with the release, and kept when it is uninstalled.
   install: true

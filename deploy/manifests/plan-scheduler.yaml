@@ -190,6 +190,7 @@ spec:
             - {name: "WINDLASS_NATS_CONSUMER_GATE", value: "true"}
             - {name: "WINDLASS_NATS_REPLICAS", value: "1"}
             - {name: "WINDLASS_PLAN_NAMESPACES", value: "windlass"}
+            - {name: "WINDLASS_PLAN_SERVE_UPSTREAM", value: "false"}
             - {name: "WINDLASS_PORT", value: "8080"}
             - {name: "WINDLASS_SHUTDOWN_GRACE", value: "25s"}
             - {name: "WINDLASS_WATCH_NAMESPACES", value: ""}

@@ -14,6 +14,7 @@ import { makeCaches } from "./caches.ts";
 import { makeChannelPoller } from "./channel-poller.ts";
 import { startCordonSweeper } from "./cordon-sweeper.ts";
 import { sampleNodes } from "./metrics.ts";
+import { mirrorPlans } from "./mirror.ts";
 import { reconcile } from "./reconcile.ts";
 import type { Memory, Scheduler } from "./scheduler.ts";
 import { wakeOnChanges } from "./wakes.ts";
@@ -65,8 +66,9 @@ const setUp = Effect.fnUntraced(function* (given: PlanSettings) {
     cache: caches.plans,
     summarize,
     kubeEvents,
-    reconcile: (plan, self) => reconcile(scheduler, plan, self),
+    reconcile: (plan, self) => unlessHeld(plan, () => reconcile(scheduler, plan, self)),
   });
+  const unlessHeld = yield* mirrorPlans(scheduler, controller.wakeAll);
 
   const isOwned = ({ metadata }: Plan) => replica.owns(keyOf(metadata));
   const forget = ({ metadata }: Plan) => {

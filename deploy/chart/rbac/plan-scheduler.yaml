@@ -11,6 +11,14 @@ plans:
   - {apiGroups: [""], resources: [pods], verbs: [create]}
   # A change of a Plan's Secret runs the Plan again.
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+  {{- if .Values.serveUpstream.plans }}
+  - {apiGroups: [upgrade.cattle.io], resources: [plans], verbs: [list, watch]}
+  - {apiGroups: [upgrade.cattle.io], resources: [plans/status], verbs: [patch]}
+  # Their mirrors.
+  - {apiGroups: [windlass.ops], resources: [plans], verbs: [create]}
+  # Whether system-upgrade-controller is there.
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+  {{- end }}
 cluster:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   # A drain empties a node, whatever namespaces its pods are in. delete: disableEviction.

@@ -19,6 +19,7 @@
 }}
 {{- if eq $name "plan-scheduler" }}
 {{- $_ := set $settings "WINDLASS_PLAN_NAMESPACES" (include "windlass.planNamespaces" $) }}
+{{- $_ := set $settings "WINDLASS_PLAN_SERVE_UPSTREAM" $.Values.serveUpstream.plans }}
 {{- end }}
 {{- range $variable, $value := $service.env }}
 {{- if or (hasKey $settings $variable) (hasPrefix "NATS_" $variable) }}

@@ -10,6 +10,8 @@ export interface Setting<A> {
   readonly fallback: A;
   readonly expected: string;
   readonly parse: (text: string) => A | undefined;
+  /** Another variable, which is read when this one is unset. */
+  readonly alias?: Setting<A>;
 }
 
 export const integerSetting = (name: string, fallback: number, min: number, max: number): Setting<number> => ({
@@ -75,7 +77,8 @@ export const readSettings = <Table extends Readonly<Record<string, Setting<unkno
   env: Readonly<Record<string, string | undefined>> = process.env,
 ): Effect.Effect<Values<Table>, SettingsError> => {
   const problems: Array<string> = [];
-  const values = Object.entries(table).map(([key, { name, fallback, expected, parse }]) => {
+  const values = Object.entries(table).map(([key, own]) => {
+    const { name, fallback, expected, parse } = own.alias && !env[own.name]?.trim() ? own.alias : own;
     const text = env[name]?.trim();
     const value = text ? parse(text) : fallback;
     if (text && value === undefined) problems.push(`${name}: expected ${expected}, got ${JSON.stringify(text)}`);

@@ -7,13 +7,13 @@ import { decideSchedule, historyTtls } from "./schedule.ts";
 const NOW = Date.parse("2026-01-10T12:00:00Z");
 const nightly = { cron: "0 3 * * *", timeZone: "Asia/Tokyo" };
 
-const aTask = (spec = {}, status = undefined, name = "nightly") =>
+const aTask = (spec = {}, status = null, name = "nightly") =>
   Schema.decodeUnknownSync(TaskKind.schema)({
     metadata: { name, namespace: "db", uid: "abcdef", resourceVersion: "1", creationTimestamp: "2026-01-01T00:00:00Z" },
     spec: { statefulSet: { name: "db" }, jobs: [{ name: "bounce", command: "restart" }], ...spec },
     ...(status && { status }),
   });
-const template = (spec = {}, status = undefined) => aTask({ schedule: nightly, ...spec }, status);
+const template = (spec = {}, status?) => aTask({ schedule: nightly, ...spec }, status);
 const decide = (task, runs = [], now = NOW) => decideSchedule(task, task.spec.schedule, runs, now);
 const ended = (name, phase) =>
   aTask({ ttlSecondsAfterFinished: 0 }, { phase, completionTime: "2026-01-09T00:00:00Z" }, name);
