@@ -2,6 +2,7 @@ import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
 import * as NodeServices from "@effect/platform-node/NodeServices";
 import { Command } from "effect/cli";
 import * as Effect from "effect/Effect";
+import { convert } from "./commands/convert.ts";
 import { crds } from "./commands/crds.ts";
 import { demo } from "./commands/demo.ts";
 import { doctor } from "./commands/doctor.ts";
@@ -27,6 +28,7 @@ const windlass = Command.make("windlass").pipe(
     retry,
     approve,
     doctor,
+    convert,
     crds,
     run,
     demo,

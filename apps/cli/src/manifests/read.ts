@@ -16,7 +16,7 @@ const decode = (bytes: Buffer, file: string): string => {
   return text;
 };
 
-const readStream = async (stream: AsyncIterable<Buffer>, file: string): Promise<Array<Manifest>> => {
+const textOf = async (stream: AsyncIterable<Buffer>, file: string): Promise<string> => {
   const chunks: Array<Buffer> = [];
   let size = 0;
   for await (const chunk of stream) {
@@ -24,15 +24,28 @@ const readStream = async (stream: AsyncIterable<Buffer>, file: string): Promise<
     if (size > MAX_MEBIBYTES * 2 ** 20) throw new Error(`${file}: larger than ${MAX_MEBIBYTES} MiB; split the file`);
     chunks.push(chunk);
   }
-  return parseManifests(decode(Buffer.concat(chunks), file), file);
+  return decode(Buffer.concat(chunks), file);
+};
+
+const readStream = async (stream: AsyncIterable<Buffer>, file: string): Promise<Array<Manifest>> =>
+  parseManifests(await textOf(stream, file), file);
+
+const find = (path: string) =>
+  stat(path).catch((cause: NodeJS.ErrnoException) => {
+    throw new Error(`${path}: ${cause.code === "ENOENT" ? "no such file" : cause.message}`, { cause });
+  });
+
+/** The text of one file, or of standard input for `-`, and the name that errors give it. */
+export const readText = async (path: string): Promise<{ readonly file: string; readonly source: string }> => {
+  if (path === "-") return { file: "<stdin>", source: await textOf(process.stdin, "<stdin>") };
+  if ((await find(path)).isDirectory()) throw new Error(`${path}: is a folder; name one file`);
+  return { file: path, source: await textOf(createReadStream(path), path) };
 };
 
 /** Reads what `-f` names: a file, a folder's YAML and JSON files, or `-` for standard input. */
 export const readManifests = async (path: string): Promise<Array<Manifest>> => {
   if (path === "-") return readStream(process.stdin, "<stdin>");
-  const found = await stat(path).catch((cause: NodeJS.ErrnoException) => {
-    throw new Error(`${path}: ${cause.code === "ENOENT" ? "no such file" : cause.message}`, { cause });
-  });
+  const found = await find(path);
   if (!found.isDirectory()) return readStream(createReadStream(path), path);
   const manifests: Array<Manifest> = [];
   for (const name of (await readdir(path)).filter((each) => /\.(ya?ml|json)$/i.test(each)).toSorted()) {
