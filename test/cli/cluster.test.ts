@@ -136,7 +136,7 @@ it("a Plan takes its nodes in the order foretold, and is retried and approved", 
   await expect.poll(() => happened(plan, "node-succeeded").map(({ node }) => node)).toEqual(targets(forecast));
 });
 
-it("an Ownership is previewed", async () => {
+it("an Ownership deletes what preview and tree foretold, once approved", async () => {
   const { api, lab } = cluster;
   const namespace = await cluster.namespace("links");
   await lab.kubectl(
@@ -177,7 +177,20 @@ it("an Ownership is previewed", async () => {
   ]);
   expect(forecast.remarks.at(-1)).toContain("windlass approve");
   await api.apply({ ...manifest, spec: { ...manifest.spec, maxDeletions: 1 } });
-  await expect.poll(() => cluster.events.map(({ type }) => type)).toContain("ops.windlass.ownership.bound");
+  await until(api, manifest, ({ status }) => status?.phase === "Bound");
+  const { stdout } = await windlass("tree cm/owner -n links");
+  const [, documented] = /^\$ windlass tree .*\n([^`]*)/m.exec(readFileSync(path("docs/cli.md"), "utf8"));
+  expect(stdout.replace(/^.*Lease.*\n/m, "")).toBe(documented);
+
+  await api.apply(manifest);
+  await lab.kubectl("delete", "configmap", "owner", "-n", namespace);
+  await until(api, manifest, ({ status }) => status?.approval);
+  await windlass("approve ownership/link -n links");
+  const names = async () =>
+    (await api.list("/api/v1/namespaces/links/configmaps"))
+      .map(({ metadata }) => metadata.name)
+      .filter((name) => !name.startsWith("kube-"));
+  await expect.poll(names).toEqual(["kept", "other", "shared"]);
 });
 
 it("preview names the file, line and field of a mistake, and a permit that can never be granted", async () => {

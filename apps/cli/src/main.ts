@@ -11,6 +11,7 @@ import { run } from "./commands/run.ts";
 import { status } from "./commands/status.ts";
 import { approve, cancel, resume, retry, suspend } from "./commands/steer.ts";
 import { task } from "./commands/task.ts";
+import { tree } from "./commands/tree.ts";
 import { ui } from "./commands/ui.ts";
 import { watch } from "./commands/watch.ts";
 
@@ -21,6 +22,7 @@ const windlass = Command.make("windlass").pipe(
     ui,
     status,
     preview,
+    tree,
     task,
     suspend,
     resume,
