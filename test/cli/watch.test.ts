@@ -1,3 +1,7 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { freePort } from "@windlass/lab/free-port";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { WINDLASS } from "../support/cluster.ts";
@@ -49,4 +53,23 @@ it("doctor goes on without a cluster, and completions know the commands", async 
     stdout: expect.stringMatching(/^failed +Kubernetes.*ok +NATS.*JetStream.*windlass run task/s),
   });
   expect(completions.stdout).toMatch(/preview.*--statefulset/s);
+});
+
+it("--context chooses the cluster, and an unknown one is an error", async () => {
+  const folder = mkdtempSync(join(tmpdir(), "windlass-context-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const ports = { a: await freePort(), b: await freePort() };
+  const clusters = Object.entries(ports).map(([name, port]) => ({
+    name,
+    cluster: { server: `https://127.0.0.1:${port}` },
+  }));
+  const contexts = clusters.map(({ name }) => ({ name, context: { cluster: name } }));
+  const KUBECONFIG = join(folder, "config");
+  writeFileSync(KUBECONFIG, JSON.stringify({ "current-context": "a", clusters, contexts, users: [] }));
+  expect(
+    await Promise.all(["b", "c"].map((name) => windlass(`status --context ${name}`, { KUBECONFIG }))),
+  ).toMatchObject([
+    { code: 1, stderr: expect.stringContaining(`:${ports.b}`) },
+    { code: 1, stderr: expect.stringContaining('the context "c"') },
+  ]);
 });
