@@ -74,7 +74,7 @@ export const survey = async (cluster: Cluster, namespace: string | undefined) =>
   const hopeless = new Set(parties.filter((party) => touchedBy(party).some((workload) => neverFits(party, workload))));
 
   /** What pilot-sync would answer if this permit were asked for now. The holder's present permits are no obstacle. */
-  const ask = (holder: Claim["holder"], target: Pick<Claim, "node" | "pods">) => {
+  const ask = (holder: Claim["holder"], target: Pick<Claim, "node" | "pods" | "rack" | "force">) => {
     const party = claimParty({ holder, id: "preview", state: "Requested", since: new Date().toISOString(), ...target });
     const touched = touchedBy(party);
     const others = parties.filter((other) => other.holder.uid !== holder.uid);

@@ -2,9 +2,9 @@ import { refTo } from "@windlass/api/kind";
 import type { Task } from "@windlass/api/task";
 import { beforeDue, blocker, targetProblem } from "@windlass/decisions/task/admission";
 import { scheduleProblem } from "@windlass/decisions/cron";
-import { policyOf } from "@windlass/decisions/task/policy";
+import { membersFor, type Policy, policyOf } from "@windlass/decisions/task/policy";
 import { decideSchedule } from "@windlass/decisions/task/schedule";
-import { isInJob, resolveTarget } from "@windlass/decisions/task/target";
+import { resolveTarget } from "@windlass/decisions/task/target";
 import { specProblem } from "@windlass/decisions/task/validate";
 import type { KubeObject } from "@windlass/kube/resource";
 import type { Survey } from "../survey.ts";
@@ -18,6 +18,12 @@ const targetOf = ({ metadata, spec }: Task, seen: Survey) => {
     pods: seen.pods.filter(isNear),
     datacenter: seen.datacenters.find((each) => isNear(each) && each.metadata.name === spec.datacenter?.name),
   });
+};
+
+const paceOf = ({ command, byRack, concurrency, disruptive }: Policy, permits: string): string => {
+  if (command.removesPods) return "1 at a time, each decommissioned under a permit and then removed for good";
+  if (command.wholeTarget) return "once, for the whole target";
+  return `${byRack ? "a rack" : concurrency} at a time, ${disruptive ? permits : "not disruptive"}`;
 };
 
 /** `earlier` are the new Tasks that come before this one in the same files. */
@@ -60,15 +66,14 @@ export const forecastTask = (
       : (beforeDue(task, now)?.status.message ?? blocker(task, target.workloads, rivals, now)?.why.message);
 
   const policies = (spec.jobs ?? []).flatMap((_, index) => policyOf(spec, index) ?? []);
-  const steps = policies.flatMap(({ job, disruptive }) =>
-    target.members
-      .filter((member) => isInJob(job, member))
-      .map(({ name, pod }) => {
-        const answer =
-          disruptive && !spec.permitOverride ? seen.ask(refTo("Task", metadata), { pods: [name] }).answer : undefined;
-        const action = job.name === job.command ? job.name : `${job.name} (${job.command})`;
-        return { answer, touch: { action, target: name, node: pod?.spec?.nodeName, why: waitIn(answer) } };
-      }),
+  const steps = policies.flatMap(({ job, disruptive, byRack }) =>
+    membersFor(job, target.members).map(({ name, pod, rack }, _, all) => {
+      const rackmates = () => all.flatMap((other) => (other.rack === rack ? other.name : []));
+      const scope = byRack ? { pods: rackmates(), rack, force: job.args?.force } : { pods: [name] };
+      const answer = disruptive && !spec.permitOverride ? seen.ask(refTo("Task", metadata), scope).answer : undefined;
+      const action = job.name === job.command ? job.name : `${job.name} (${job.command})`;
+      return { answer, touch: { action, target: name, node: pod?.spec?.nodeName, why: waitIn(answer) } };
+    }),
   );
   const permits = spec.permitOverride ? "WITHOUT permits, by spec.permitOverride" : "each under a permit";
   return {
@@ -79,10 +84,7 @@ export const forecastTask = (
         ? [`A copy runs on its schedule; ${decideSchedule(task, spec.schedule, [], now).status.message}.`]
         : []),
       ...(wait ? [`It would not start at once: ${wait}.`] : []),
-      ...policies.map(
-        ({ job, concurrency, disruptive }) =>
-          `${job.name}: ${concurrency} at a time, ${disruptive ? permits : "not disruptive"}.`,
-      ),
+      ...policies.map((policy) => `${policy.job.name}: ${paceOf(policy, permits)}.`),
     ],
     touches: steps.map(({ touch }) => touch),
   };
