@@ -41,6 +41,9 @@ rules:
   - {"apiGroups":["windlass.ops"],"resources":["ownerships"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["windlass.ops"],"resources":["ownerships/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["impersonate"]}
+  - {"apiGroups":[""],"resources":["pods","replicationcontrollers"],"verbs":["list"]}
+  - {"apiGroups":["apps"],"resources":["deployments","statefulsets","daemonsets","replicasets"],"verbs":["list"]}
+  - {"apiGroups":["batch"],"resources":["jobs","cronjobs"],"verbs":["list"]}
   - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}
   - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","create","delete"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["create"]}

@@ -5,6 +5,10 @@ served:
   - {apiGroups: [windlass.ops], resources: [ownerships/status], verbs: [patch]}
   # Owners are read, and dependents deleted, as the Ownership's ServiceAccount.
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}
+  # Whether a workload that the account may not read uses a dependent.
+  - {apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [list]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list]}
   # Whether an Ownership goes because its namespace does.
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   # Witnesses of an orphaning delete.
