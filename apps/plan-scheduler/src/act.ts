@@ -1,4 +1,5 @@
 import type { Plan } from "@windlass/api/plan";
+import type { NodeRun } from "@windlass/api/plan-status";
 import type { NodePatch } from "@windlass/decisions/plan/cordon";
 import { type JobView, viewJob } from "@windlass/decisions/plan/job-progress";
 import { type NodeView, viewNode } from "@windlass/decisions/plan/node";
@@ -9,6 +10,7 @@ import { Jobs, Nodes, type Pod, Pods } from "@windlass/kube/builtin";
 import { isAbsent, isConflict, type KubeError } from "@windlass/kube/error";
 import { keyOf } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
+import { disrupts, permitMisfit } from "./confirm-permit.ts";
 import { CALLS_AT_ONCE } from "./observe-steps.ts";
 import { type Scheduler, stepKey } from "./scheduler.ts";
 
@@ -28,7 +30,9 @@ const removePod = ({ kube }: Scheduler, { spec }: Plan, pod: Pod): Effect.Effect
   return Effect.catch(removal, (error) => Effect.succeed(isConflict(error) ? [] : refused(error.message)));
 };
 
-const perform = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan, action: NodeAction) {
+const perform = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan, run: NodeRun, action: NodeAction) {
+  const misfit = disrupts(plan, run, action) ? yield* permitMisfit(scheduler, plan, run) : undefined;
+  if (misfit) return misfit;
   switch (action.type) {
     case "PatchNode":
       return yield* Effect.as(patchNode(scheduler, action.node, action.patch), undefined);
@@ -51,7 +55,7 @@ export const act = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan
   const troubles = new Map<string, Cause>();
   let hasNews = false;
   const attempt = ({ run, action }: Decision["actions"][number]) =>
-    perform(scheduler, plan, action).pipe(
+    perform(scheduler, plan, run, action).pipe(
       Effect.catch((error) => {
         hasNews ||= isConflict(error);
         return Effect.succeed(

@@ -56,7 +56,7 @@ const setUp = Effect.fnUntraced(function* (given: PlanSettings) {
       wake(holder);
     }),
     memoryOf: ({ metadata }) => {
-      const memory = memories.get(metadata.uid) ?? { answers: new Map(), troubles: new Map() };
+      const memory = memories.get(metadata.uid) ?? { answers: new Map(), grantedAt: new Map(), troubles: new Map() };
       if (caches.plans.get(metadata)?.metadata.uid === metadata.uid) memories.set(metadata.uid, memory);
       return memory;
     },

@@ -1,6 +1,6 @@
 import type { Plan } from "@windlass/api/plan";
 import type { NodeRun } from "@windlass/api/plan-status";
-import { askAgainMs } from "@windlass/controller/permits";
+import { askAgainMs, FRESH_GRANT_MS } from "@windlass/controller/permits";
 import { viewJob, viewJobPod } from "@windlass/decisions/plan/job-progress";
 import { viewNode } from "@windlass/decisions/plan/node";
 import { isJobStep } from "@windlass/decisions/plan/node-path";
@@ -48,13 +48,15 @@ const observeJob = Effect.fnUntraced(function* ({ kube, caches }: Scheduler, pla
 const observePermit = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan, run: NodeRun) {
   const claim = plan.status?.permits?.find(({ node }) => node === run.node);
   if (!claim) return {};
-  const { answers } = scheduler.memoryOf(plan);
+  const { answers, grantedAt } = scheduler.memoryOf(plan);
   const key = `${claim.id} ${claim.state}`;
   const now = yield* Clock.currentTimeMillis;
   for (const [each, { askAgainAt }] of answers) if (askAgainAt <= now) answers.delete(each);
+  for (const [id, at] of grantedAt) if (performance.now() - at > FRESH_GRANT_MS) grantedAt.delete(id);
   const known = answers.get(key);
   if (known) return known;
   const answer = yield* scheduler.askPermit(plan.metadata, claim);
+  if (answer.state === "Granted") grantedAt.set(claim.id, performance.now());
   const facts = { answer, askAgainAt: now + askAgainMs(answer) };
   if (answer.state === "Waiting" || answer.state === "Impossible") answers.set(key, facts);
   return facts;

@@ -15,6 +15,8 @@ export interface Memory {
   fleet?: Fleet;
   /** By claim and state. Replaced whole when pilot-sync says that an answer has changed. */
   answers: Map<string, { readonly answer: PermitAnswer; readonly askAgainAt: number }>;
+  /** By claim: when its grant came, on this process's clock, for as long as that is recent. */
+  readonly grantedAt: Map<string, number>;
   /** Why the last action failed, by `stepKey`. */
   troubles: ReadonlyMap<string, Cause>;
   /** What the API server said to a dry run of the Plan's Jobs. */

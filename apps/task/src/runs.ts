@@ -5,6 +5,7 @@ import type { PermitAnswer, PermitClaim } from "@windlass/api/permit";
 import { type PodStatus, type Task, TaskKind } from "@windlass/api/task";
 import { Bus } from "@windlass/bus/bus";
 import { ask } from "@windlass/bus/messages";
+import { FRESH_GRANT_MS } from "@windlass/controller/permits";
 import type { Attempt, AttemptResult, Findings, PodView } from "@windlass/decisions/task/command";
 import { SUSPENDED } from "@windlass/decisions/task/phase";
 import { type Policy, policyOf } from "@windlass/decisions/task/policy";
@@ -39,8 +40,6 @@ interface TaskRuns {
   readonly replacements: Set<string>;
 }
 
-/** A grant older than this is confirmed before it is acted on. */
-const FRESH_GRANT_MS = 2_000;
 const HOLD_POLL_MS = 1_000;
 
 const runKey = (job: number, pod: string, step: PodStatus): string =>

@@ -7,6 +7,9 @@ import * as Effect from "effect/Effect";
 
 export const PERMITS_UNAVAILABLE = "PermitsUnavailable";
 
+/** A grant older than this is asked about again before it is acted on, since a member may have gone down meanwhile. */
+export const FRESH_GRANT_MS = 2_000;
+
 /** A waiter is woken by pilot-sync. It also asks again after this long, in case that notice was lost. */
 export const askAgainMs = (answer: PermitAnswer): number => (answer.reason === PERMITS_UNAVAILABLE ? 2_000 : 30_000);
 

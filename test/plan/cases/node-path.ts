@@ -1,5 +1,5 @@
 import { it } from "vitest";
-import { startStatefulSet, untilGone } from "../../support/objects.ts";
+import { podUids, startStatefulSet, untilGone } from "../../support/objects.ts";
 import { type Cluster, scene } from "../support.ts";
 
 export const pathCases = (cluster: Cluster) => {
@@ -94,6 +94,34 @@ export const pathCases = (cluster: Cluster) => {
     );
     context.expect(status).toMatchObject({ succeeded: 0, permits: [{ state: "Finished" }] });
     healHere();
+    await plan.inPhase("Succeeded");
+  });
+
+  it("evicts nothing on an old permit once another member has gone down", async (context) => {
+    const s = await scene(cluster, context, 1);
+    const [elsewhere] = await s.simulator.addNodes(1, { pool: s.id });
+    const namespace = await cluster.namespace();
+    const metadata = { labels: { "windlass.ops/pilot": "ready", "windlass.ops/workload": "db" } };
+    for (const [name, host] of Object.entries({ here: s.nodes[0], there: elsewhere })) {
+      const podSpec = { nodeSelector: { "kubernetes.io/hostname": host } };
+      await startStatefulSet(s.api, namespace, { name, replicas: 1, metadata, podSpec });
+    }
+    const before = await podUids(s.api, namespace);
+    const budget = await s.api.create({
+      apiVersion: "policy/v1",
+      kind: "PodDisruptionBudget",
+      metadata: { namespace, name: "keep" },
+      spec: { minAvailable: 1, selector: { matchLabels: { app: "here" } } },
+    });
+    const plan = await s.plan({ drain: {} });
+    await plan.says(/^DrainBlocked/);
+    const heal = s.simulator.steer({ namespace, name: "there-0" }, { unready: true });
+    await plan.says(/^MemberNotHealthy: .*there-0/);
+    await s.api.delete(budget);
+    await plan.edit({ postCompleteLabels: { looked: "again" } });
+    await plan.says(/^MemberNotHealthy/);
+    context.expect(await podUids(s.api, namespace)).toEqual(before);
+    heal();
     await plan.inPhase("Succeeded");
   });
 
