@@ -3,8 +3,9 @@ import { element } from "./element.ts";
 import { timeText } from "./period.ts";
 
 const MAX_LISTED = 50;
+const MIN_LISTED_MS = 1_000;
 
-/** The waits that go on, and then those that are over, newest first. */
+/** The waits that go on, and then those that are over and were not brief, newest first. */
 export const waitsOn = (lanes: ReadonlyArray<Lane>): Array<Incident> =>
   lanes
     .flatMap((lane) =>
@@ -14,6 +15,7 @@ export const waitsOn = (lanes: ReadonlyArray<Lane>): Array<Incident> =>
         )
         .map((span) => ({ lane, span })),
     )
+    .filter(({ span: { start, end = Infinity } }) => end - start >= MIN_LISTED_MS)
     .toSorted(
       (a, b) => Number(b.span.end === undefined) - Number(a.span.end === undefined) || b.span.start - a.span.start,
     );

@@ -8,6 +8,8 @@ export interface Period {
 
 const MINUTE = 60_000;
 const QUIET_MS = 10 * MINUTE;
+/** A tick this near the end has no room for its label. */
+const LABEL_SHARE = 0.05;
 const TICKS_MS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 10_800, 21_600, 86_400, 604_800].map(
   (seconds) => seconds * 1000,
 );
@@ -51,7 +53,7 @@ export const ticks = (period: Period): Array<HTMLElement> => {
   const length = period.to - period.from;
   const step = TICKS_MS.find((each) => length / each <= 10) ?? length / 10;
   const first = Math.ceil(period.from / step) * step;
-  return Array.from({ length: Math.ceil((period.to - first) / step) }, (_, index) => {
+  return Array.from({ length: Math.ceil((period.to - length * LABEL_SHARE - first) / step) }, (_, index) => {
     const tick = element("time", "", (step >= 3 * 60 * MINUTE ? calendar : clock).format(first + index * step));
     tick.style.left = `${percentAt(period, first + index * step)}%`;
     return tick;
