@@ -19,6 +19,8 @@ planNamespaces: []
 serveUpstream:
   # system-upgrade-controller's Plans, in planNamespaces.
   plans: false
+  # cass-operator's CassandraTasks and ScheduledTasks.
+  tasks: false
 
 crds:
   # They are upgraded with the release, and kept when it is uninstalled.

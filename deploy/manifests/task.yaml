@@ -140,6 +140,7 @@ spec:
             - {name: "WINDLASS_NATS_REPLICAS", value: "1"}
             - {name: "WINDLASS_PORT", value: "8080"}
             - {name: "WINDLASS_SHUTDOWN_GRACE", value: "25s"}
+            - {name: "WINDLASS_TASK_SERVE_UPSTREAM", value: "false"}
             - {name: "WINDLASS_WATCH_NAMESPACES", value: ""}
             - {name: NATS_URL, value: "nats://windlass-nats.windlass.svc:4222"}
             - {name: NATS_USER, value: task}

@@ -2,8 +2,10 @@ import { beforeAll, describe, vi } from "vitest";
 import { environmentOf, render } from "../deploy/chart.ts";
 import { useCluster } from "../support/cluster.ts";
 import { convertCases } from "./convert.cases.ts";
+import { goingBackCases } from "./going-back.cases.ts";
 import { PLAN_NAMESPACES, planCases } from "./plans.cases.ts";
 import { UPSTREAM, upstreamText } from "./support.ts";
+import { taskCases } from "./tasks.cases.ts";
 
 const CRDS = [
   "system-upgrade-controller/upgrade.cattle.io_plans.yaml",
@@ -22,7 +24,7 @@ describe.skipIf(!UPSTREAM)("upstream's kinds, as they are (needs WINDLASS_UPSTRE
   /** Starts the two services with the rights and the settings that the chart gives them. */
   const restart = async (isOn) => {
     const services = ["task", "plan-scheduler"];
-    const values = { planNamespaces: PLAN_NAMESPACES, serveUpstream: { plans: isOn } };
+    const values = { planNamespaces: PLAN_NAMESPACES, serveUpstream: { plans: isOn, tasks: isOn } };
     const [{ all, named }] = await Promise.all([
       render(values),
       ...services.map((name) => cluster.services[name]?.stop()),
@@ -48,6 +50,7 @@ describe.skipIf(!UPSTREAM)("upstream's kinds, as they are (needs WINDLASS_UPSTRE
   });
 
   describe.concurrent("side by side", () => {
-    for (const cases of [planCases, convertCases]) cases(cluster);
+    for (const cases of [planCases, taskCases, convertCases]) cases(cluster);
   });
+  describe("going back", () => goingBackCases(cluster, restart));
 });

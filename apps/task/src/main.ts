@@ -1,5 +1,5 @@
-import { TaskKind } from "@windlass/api/task";
-import { makeController } from "@windlass/controller/controller";
+import { TaskKind, type TaskStatus } from "@windlass/api/task";
+import { type Controller, makeController } from "@windlass/controller/controller";
 import { makePermits } from "@windlass/controller/permits";
 import { Replica } from "@windlass/controller/replica";
 import { runService } from "@windlass/controller/service";
@@ -8,6 +8,7 @@ import { Kube } from "@windlass/kube/client";
 import { controllerOf, type KubeObject, type Ref } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
 import { type Caches, makeCaches, type StoredTask } from "./caches.ts";
+import { mirrorSettings, mirrorTasks } from "./mirror.ts";
 import { reconcile, type TaskService } from "./reconcile.ts";
 import { makeRuns } from "./runs.ts";
 import { wakeSchedules } from "./schedule.ts";
@@ -42,7 +43,7 @@ const wakeOnChanges = ({ tasks, pods, statefulSets, datacenters, pilots }: Cache
   });
 };
 
-runService("task", {}, () =>
+runService("task", mirrorSettings, (settings) =>
   Effect.gen(function* () {
     const replica = yield* Replica;
     const caches = yield* makeCaches;
@@ -51,7 +52,7 @@ runService("task", {}, () =>
     const askPermit: TaskService["askPermit"] = (task, claim) => ask(task.metadata, claim);
     const runs = yield* makeRuns({ caches, replica: replica.identity.id, wake, askPermit });
     const service: TaskService = { kube: yield* Kube, replica, caches, runs, askPermit };
-    const controller = yield* makeController({
+    const controller: Controller<TaskStatus> = yield* makeController({
       kind: TaskKind,
       cache: caches.tasks,
       summarize,
@@ -66,8 +67,9 @@ runService("task", {}, () =>
         "permit-overridden": "Warning",
       },
       isBusy: runs.isBusy,
-      reconcile: (task, self) => reconcile(service, task, self),
+      reconcile: (task, self) => unlessHeld(task, () => reconcile(service, task, self)),
     });
+    const unlessHeld = yield* mirrorTasks(service, settings.serveUpstream, controller);
     wakeOnChanges(caches, wake);
     wakeSchedules(caches, wake);
     caches.tasks.onChange((now, before) => {

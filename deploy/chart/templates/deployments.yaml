@@ -20,6 +20,8 @@
 {{- if eq $name "plan-scheduler" }}
 {{- $_ := set $settings "WINDLASS_PLAN_NAMESPACES" (include "windlass.planNamespaces" $) }}
 {{- $_ := set $settings "WINDLASS_PLAN_SERVE_UPSTREAM" $.Values.serveUpstream.plans }}
+{{- else if eq $name "task" }}
+{{- $_ := set $settings "WINDLASS_TASK_SERVE_UPSTREAM" $.Values.serveUpstream.tasks }}
 {{- end }}
 {{- range $variable, $value := $service.env }}
 {{- if or (hasKey $settings $variable) (hasPrefix "NATS_" $variable) }}

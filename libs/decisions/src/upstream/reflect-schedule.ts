@@ -1,0 +1,32 @@
+import { findCondition } from "@windlass/api/status";
+import type { Task } from "@windlass/api/task";
+import type { ScheduledTask } from "@windlass/api/upstream";
+import type { Pair, Reflection } from "@windlass/controller/reflection";
+import * as Result from "effect/Result";
+import { scheduleSpecOf } from "./native-spec.ts";
+import type { Surroundings } from "./reflect-task.ts";
+
+/** A ScheduledTask's status has no place for a cause, so each is told as a Kubernetes Event. */
+export const reflectSchedule = (
+  { source, mirror, obstacle }: Pair<ScheduledTask, Task>,
+  { hasDatacenter, ties }: Omit<Surroundings, "abandoned">,
+): Reflection => {
+  const translated = scheduleSpecOf(source);
+  const name = source.spec?.taskDetails?.datacenter?.name;
+  const absent = { reason: "NoDatacenter", message: `waiting for CassandraDatacenter ${name}` };
+  const hold =
+    obstacle ?? (Result.isFailure(translated) ? translated.failure : name && !hasDatacenter ? absent : undefined);
+  const spec = hold ? mirror && { ...mirror.spec, suspend: true } : Result.getOrUndefined(translated);
+  if (!mirror) return { mirror: spec && { spec }, notice: hold };
+
+  const { lastScheduleTime, nextScheduleTime } = mirror.status?.schedule ?? {};
+  const known = source.status?.lastExecution ?? source.metadata.creationTimestamp;
+  const lastExecution = Date.parse(lastScheduleTime ?? "") > Date.parse(known) ? lastScheduleTime : known;
+  const waiting = findCondition(mirror.status, "Waiting");
+  return {
+    mirror: spec && { spec: { ...spec, cancel: mirror.spec.cancel } },
+    status: { lastExecution, nextSchedule: nextScheduleTime },
+    marks: { ownerReferences: ties?.ownerReferences },
+    notice: hold ?? (waiting?.reason === "InvalidSpec" ? waiting : undefined),
+  };
+};
