@@ -3,7 +3,7 @@ import type { Manifest } from "@windlass/lab/objects";
 import { heading, type Stage } from "./stage.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
-const owner = { apiVersion: "apps/v1", kind: "StatefulSet", name: "etcd" };
+const owner = { apiVersion: "v1", kind: "Service", name: "etcd-metrics" };
 const dependent = { apiVersion: "v1", kind: "ConfigMap", namespace: "monitoring", name: "etcd-dashboards" };
 
 const manifestOf = ({ apiVersion, kind, ...metadata }: typeof owner): Manifest => ({ apiVersion, kind, metadata });
@@ -17,15 +17,16 @@ const binding = (namespace: string, role: string): Manifest => ({
   subjects: [{ kind: "ServiceAccount", namespace: "default", name: "cleaner" }],
 });
 
-/** Deletes the database, and has an Ownership collect what a native owner reference could not reach. */
+/** Deletes a Service, and has an Ownership collect what a native owner reference could not reach. */
 export async function cleanUp(stage: Stage): Promise<void> {
   const { api } = stage.lab;
-  heading("An Ownership: when the StatefulSet goes, so does its ConfigMap in another namespace");
+  heading("An Ownership: when a Service goes, so does its ConfigMap in another namespace");
   await api.apply([
     { apiVersion: "v1", kind: "Namespace", metadata: { name: dependent.namespace } },
     { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "cleaner" } },
     binding("default", "view"),
     binding(dependent.namespace, "edit"),
+    { ...manifestOf(owner), spec: { selector: { app: "etcd" }, ports: [{ port: 2379 }] } },
     manifestOf(dependent),
   ]);
   const ownership = await api.create({
