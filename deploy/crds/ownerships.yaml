@@ -53,6 +53,7 @@ spec:
               required:
                 - owner
                 - dependents
+              description: The owner, its dependents, and the guards on deleting them.
               x-kubernetes-preserve-unknown-fields: true
               properties:
                 serviceAccountName:
@@ -280,6 +281,7 @@ spec:
                     guards.
             status:
               type: object
+              description: What is linked, and what has become of it.
               properties:
                 observedGeneration:
                   type: integer

@@ -63,6 +63,7 @@ spec:
               type: object
               required:
                 - upgrade
+              description: What to run, on which nodes, and how.
               properties:
                 upgrade:
                   type: object
@@ -618,6 +619,7 @@ spec:
                     maxLength: 253
             status:
               type: object
+              description: How far the rollout has come.
               properties:
                 observedGeneration:
                   type: integer

@@ -80,7 +80,7 @@ export const OwnershipSpec = keepingUnknown({
     Schema.Boolean,
     "Writes native controller references where they are legal. Kubernetes then deletes without any of the guards.",
   ),
-});
+}).annotate({ description: "The owner, its dependents, and the guards on deleting them." });
 export type OwnershipSpec = typeof OwnershipSpec.Type;
 
 export const OwnerRecord = Schema.Struct({
@@ -139,7 +139,7 @@ export const OwnershipStatus = Schema.Struct({
   approval: optional(Schema.String, `While approval is awaited, the value to give to ${APPROVE_ANNOTATION}.`),
   linked: optional(Schema.Array(Schema.String), "A digest of each linked dependent's UID. Nothing else is deleted."),
   named: optional(Schema.Array(Schema.String), "A digest of each name that has been linked, to tell a replacement."),
-});
+}).annotate({ description: "What is linked, and what has become of it." });
 export type OwnershipStatus = typeof OwnershipStatus.Type;
 
 export type Ownership = Instance<OwnershipSpec, OwnershipStatus>;

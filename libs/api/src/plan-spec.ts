@@ -174,5 +174,5 @@ export const PlanSpec = Schema.Struct({
     Schema.Record(Schema.String, text(253)).check(Schema.isMaxProperties(64)),
     "Labels for an upgraded node. $(LATEST_VERSION) and $(LATEST_HASH) expand in values.",
   ),
-});
+}).annotate({ description: "What to run, on which nodes, and how." });
 export type PlanSpec = typeof PlanSpec.Type;

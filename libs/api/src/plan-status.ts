@@ -90,5 +90,5 @@ export const PlanStatus = Schema.Struct({
   lastScheduleTime: optional(Time, "When the schedule last began a run."),
   lastRetry: optional(Schema.String, "The last value of the windlass.ops/retry annotation that was acted on."),
   permits: permitsField,
-});
+}).annotate({ description: "How far the rollout has come." });
 export type PlanStatus = typeof PlanStatus.Type;
