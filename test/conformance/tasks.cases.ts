@@ -1,7 +1,7 @@
 import { waitFor } from "@windlass/lab/wait-for";
 import { it } from "vitest";
 import { withClaims } from "../cassandra/datacenter.ts";
-import { condition, podUids, until } from "../support/objects.ts";
+import { condition, podUids, until, untilGone } from "../support/objects.ts";
 import { cassandraTask, sampleDatacenter, untilCompleted } from "./datacenter.ts";
 import { mirrorOf, setStatus, startLookalike, untilTold } from "./support.ts";
 
@@ -84,7 +84,7 @@ export const taskCases = (cluster) => {
     context.expect((await untilCompleted(api, source)).status.succeeded).toBe(1);
   });
 
-  it("counts every pod of k8ssandra-operator's rebuild, with its int64 and its empty rack", async (context) => {
+  it("counts every pod of k8ssandra-operator's rebuild, and leaves its int64 and its TTL of 0", async (context) => {
     const { api, lab } = cluster;
     const scene = await sampleDatacenter(cluster, context);
     await scene.start();
@@ -100,8 +100,14 @@ export const taskCases = (cluster) => {
     context.expect(ended.status).toMatchObject({
       succeeded: 2,
       failed: 1,
-      podStatuses: { [scene.pods[1]]: { status: "ERROR" } },
+      podStatuses: { [scene.pods[1]]: { status: "ERROR", error: context.expect.stringContaining("stream failed") } },
     });
+    context.expect(conditionsOf(ended).at(-1)).toEqual(["Failed", "True", "Failed"]);
+    context.expect(await untilTold(api, ended, "Adjusted")).toMatch(/args.rack: is empty/);
+
+    await untilGone(api, await api.create(cassandraTask(scene.namespace, "brief", { ttlSecondsAfterFinished: 1 })));
+    const kept = await kubectl("get", "cassandratask", "dc1-rebuild", "-o", "jsonpath={.spec.maxConcurrentPods}");
+    context.expect(kept.trim()).toBe("9223372036854775807");
   });
 
   it("stands back for cass-operator, and then runs only what it had not begun", async (context) => {
