@@ -55,7 +55,8 @@ auto_snapshot: false
 stream_entire_sstables: false
 read_request_timeout: 20s
 range_request_timeout: 20s
-write_request_timeout: 20s
+# A decommission waits twice this long before it streams.
+write_request_timeout: 10s
 phi_convict_threshold: 12
 END
 (umask 077 && echo "$JMX_USERNAME $JMX_PASSWORD" >/tmp/jmx.password)
