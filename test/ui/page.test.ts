@@ -1,9 +1,9 @@
 import { get } from "node:http";
-import { programPath } from "@windlass/lab/program-path";
+import { findProgram, programPath } from "@windlass/lab/program-path";
 import { ensurePrograms } from "@windlass/lab/programs";
 import { waitFor } from "@windlass/lab/wait-for";
 import { chromium } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, it } from "vitest";
+import { afterAll, afterEach, beforeAll, beforeEach, expect, it } from "vitest";
 import { WINDLASS } from "../support/cluster.ts";
 import { useNats } from "../support/nats.ts";
 
@@ -11,7 +11,11 @@ const nats = useNats();
 const complaints = [];
 let browser, page, url, program;
 
+const hasNoBrowser = !findProgram("chromium") && process.getuid() !== 0;
+
+beforeEach(({ skip }) => skip(hasNoBrowser, "chromium is not on PATH, and installing it needs root"));
 beforeAll(async () => {
+  if (hasNoBrowser) return;
   await ensurePrograms({ kind: "simulated", also: ["chromium"] });
   program = nats.spawn([process.execPath, WINDLASS, "ui", "--port", "0"]);
   browser = await chromium.launch({
