@@ -52,6 +52,9 @@ rules:
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["get"]}
   - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","create","patch"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["create"]}
+  - {"apiGroups":["control.k8ssandra.io"],"resources":["cassandratasks"],"verbs":["get","patch"]}
+  - {"apiGroups":["control.k8ssandra.io"],"resources":["scheduledtasks"],"verbs":["get"]}
+  - {"apiGroups":["control.k8ssandra.io"],"resources":["cassandratasks/status","scheduledtasks/status"],"verbs":["patch"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

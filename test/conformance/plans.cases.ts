@@ -34,6 +34,19 @@ export const jobsOf = (api, { metadata }, step = "upgrade") =>
 
 const nodesOf = (jobs) => jobs.map(({ metadata }) => metadata.labels[NODE_LABEL]).toSorted();
 
+/** A Job like the one that system-upgrade-controller makes for a node at version v1. */
+export const upstreamJob = ({ namespace, name }, node) => {
+  const marker = { [`plan.upgrade.cattle.io/${name}`]: hash("sha224", "v1") };
+  const labels = { ...CONTROLLER, [PLAN_LABEL]: name, [NODE_LABEL]: node, ...marker };
+  const spec = { nodeName: node, restartPolicy: "Never", containers: [{ name: "up", image: "lab/busybox:1" }] };
+  return {
+    apiVersion: "batch/v1",
+    kind: "Job",
+    metadata: { namespace, name: `apply-${name}-on-${node}`, labels },
+    spec: { template: { metadata: { labels }, spec } },
+  };
+};
+
 export const planCases = (cluster) => {
   it("upgrades k3s servers and then agents, under a workload that spans them", async ({ expect }) => {
     const { api, lab } = cluster;
@@ -106,15 +119,9 @@ export const planCases = (cluster) => {
     const [marker, planHash] = ["plan.upgrade.cattle.io/os", hash("sha224", "v1")];
     await api.patch(`/api/v1/nodes/${done}`, { metadata: { labels: { [marker]: planHash } } });
     await api.patch(`/api/v1/nodes/${inFlight}`, { spec: { unschedulable: true } });
-    const labels = { ...CONTROLLER, [PLAN_LABEL]: "os", [NODE_LABEL]: inFlight, [marker]: planHash };
-    const endJob = simulator.steer({ labels }, { hold: true });
-    const spec = { nodeName: inFlight, restartPolicy: "Never", containers: [{ name: "up", image: "lab/busybox:1" }] };
-    await api.create({
-      apiVersion: "batch/v1",
-      kind: "Job",
-      metadata: { namespace: "contested", name: "apply-os", labels },
-      spec: { template: { metadata: { labels }, spec } },
-    });
+    const job = upstreamJob({ namespace: "contested", name: "os" }, inFlight);
+    const endJob = simulator.steer({ labels: job.metadata.labels }, { hold: true });
+    await api.create(job);
     const controller = await startLookalike(api, "contested", CONTROLLER);
     const postCompleteLabels = { os: "$(LATEST_VERSION)" };
     const plan = await api.create(upgradePlan("contested", "os", { cordon: true, postCompleteLabels }));

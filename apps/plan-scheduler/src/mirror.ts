@@ -6,7 +6,7 @@ import { startMirror } from "@windlass/controller/mirror";
 import { holdingMirrors } from "@windlass/controller/mirror-hold";
 import type { Pair } from "@windlass/controller/reflection";
 import { watch } from "@windlass/controller/replica";
-import { CONTROLLER_LABEL } from "@windlass/decisions/plan/labels";
+import { CONTROLLER_LABEL, PLAN_LABEL } from "@windlass/decisions/plan/labels";
 import { nameSome } from "@windlass/decisions/plan/wait";
 import { inheritedSelector, nodeOf, settlement, standingOf } from "@windlass/decisions/upstream/inherited-jobs";
 import { reflectPlan } from "@windlass/decisions/upstream/reflect-plan";
@@ -18,6 +18,7 @@ import * as Effect from "effect/Effect";
 import { patchNode } from "./act.ts";
 import { readNode } from "./observe-steps.ts";
 import type { Scheduler } from "./scheduler.ts";
+import { startTwinKeeper } from "./twin-keeper.ts";
 
 const JOB_POLL_MS = 1_000;
 
@@ -28,7 +29,7 @@ const SYSTEM_UPGRADE_CONTROLLER: Incumbent = {
     {
       matchExpressions: [
         { key: CONTROLLER_LABEL, operator: "Exists" },
-        { key: "upgrade.cattle.io/plan", operator: "DoesNotExist" },
+        { key: PLAN_LABEL, operator: "DoesNotExist" },
         { key: COMPONENT_LABEL, operator: "DoesNotExist" },
       ],
     },
@@ -75,6 +76,7 @@ const serve = Effect.fnUntraced(function* (scheduler: Scheduler) {
 export const mirrorPlans = Effect.fnUntraced(function* (scheduler: Scheduler, wakeAll: () => void) {
   const presence = scheduler.settings.serveUpstream ? yield* serve(scheduler) : undefined;
   presence?.onChange(wakeAll);
+  yield* startTwinKeeper(scheduler);
   const stop = () => ({ suspend: true });
   return holdingMirrors<Plan>({
     kube: scheduler.kube,

@@ -11,6 +11,7 @@ import { keepAll } from "@windlass/kube/cache";
 import type { Resource } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
 import { missingTies } from "./datacenter.ts";
+import { handBack } from "./hand-back.ts";
 import type { TaskService } from "./reconcile.ts";
 
 export const mirrorSettings = { serveUpstream: booleanSetting("WINDLASS_TASK_SERVE_UPSTREAM", false) };
@@ -72,5 +73,6 @@ const serve = Effect.fnUntraced(function* ({ caches, replica }: TaskService, nat
 export const mirrorTasks = Effect.fnUntraced(function* (service: TaskService, isOn: boolean, natives: Natives) {
   const presence = isOn ? yield* serve(service, natives) : undefined;
   const upstream = CassandraTasks.apiVersion;
-  return holdingMirrors<Task>({ kube: service.kube, kind: TaskKind, upstream, presence, stop: stopTask });
+  const { kube } = service;
+  return holdingMirrors<Task>({ kube, kind: TaskKind, upstream, presence, stop: stopTask, handBack: handBack(kube) });
 });

@@ -22,11 +22,14 @@ served:
   # A workload's turn.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
-  {{- if .Values.serveUpstream.tasks }}
-  # patch: labels and the owner. delete: ttlSecondsAfterFinished.
-  - {apiGroups: [control.k8ssandra.io], resources: [cassandratasks], verbs: [list, watch, patch, delete]}
-  - {apiGroups: [control.k8ssandra.io], resources: [scheduledtasks], verbs: [list, watch, patch]}
+  # Going back to cass-operator needs these after serveUpstream has gone off. patch: labels and the owner.
+  - {apiGroups: [control.k8ssandra.io], resources: [cassandratasks], verbs: [get, patch]}
+  - {apiGroups: [control.k8ssandra.io], resources: [scheduledtasks], verbs: [get]}
   - {apiGroups: [control.k8ssandra.io], resources: [cassandratasks/status, scheduledtasks/status], verbs: [patch]}
+  {{- if .Values.serveUpstream.tasks }}
+  # delete: ttlSecondsAfterFinished.
+  - {apiGroups: [control.k8ssandra.io], resources: [cassandratasks], verbs: [list, watch, delete]}
+  - {apiGroups: [control.k8ssandra.io], resources: [scheduledtasks], verbs: [list, watch, patch]}
   # Whether cass-operator is there.
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
   {{- end }}

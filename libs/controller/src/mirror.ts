@@ -3,7 +3,6 @@ import { clip, timestamp } from "@windlass/api/status";
 import { type Cache, keepAll } from "@windlass/kube/cache";
 import { Kube } from "@windlass/kube/client";
 import { isConflict, type KubeError } from "@windlass/kube/error";
-import { mergePatch } from "@windlass/kube/merge-patch";
 import { controllerOf, keyOf, type KubeObject, ownerReference, type Resource } from "@windlass/kube/resource";
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
@@ -14,13 +13,9 @@ import { recordKubeEvent } from "./kube-events.ts";
 import { gauge } from "./metrics.ts";
 import { awaitChange, lookAgain, lookAgainAt, type Outcome } from "./outcome.ts";
 import { makeQueue } from "./queue.ts";
-import { marksPatch, mirrorPatch, type Notice, type Pair, type Reflection } from "./reflection.ts";
+import { mirrorPatch, type Notice, type Pair, type Reflection } from "./reflection.ts";
 import { Replica } from "./replica.ts";
-
-interface Upstream {
-  readonly metadata: Metadata;
-  readonly status?: object;
-}
+import { type Upstream, writeSource } from "./source-writer.ts";
 
 export interface MirrorOptions<Source extends Upstream, Spec, Status> {
   readonly resource: Resource<Source>;
@@ -96,17 +91,6 @@ export const startMirror = Effect.fnUntraced(function* <Source extends Upstream,
     return true;
   });
 
-  /** Status goes first, since it is status that programs wait on. */
-  const writeSource = Effect.fnUntraced(function* (source: Source, { status, marks }: Reflection) {
-    let stored = source;
-    const statusPatch = status && mergePatch(source.status ?? {}, status);
-    if (statusPatch) stored = yield* kube.patch(resource, stored.metadata, { status: statusPatch }, "status");
-    const metadata = marksPatch(stored.metadata, marks);
-    if (metadata) stored = yield* kube.patch(resource, stored.metadata, { metadata });
-    sources.refresh(keepAll(stored));
-    return stored;
-  });
-
   const standsBack = (source: Source) => (isOver?.(source) ? undefined : presence.in(source.metadata.namespace));
 
   const reconcile = Effect.fnUntraced(function* (source: Source): Effect.fn.Return<Outcome, KubeError> {
@@ -123,7 +107,8 @@ export const startMirror = Effect.fnUntraced(function* <Source extends Upstream,
       yield* writeMirror(pair, reflection.mirror);
     } else if (yield* Effect.fromResult(written)) return awaitChange;
 
-    const stored = yield* writeSource(source, reflection);
+    const stored = yield* writeSource(kube, resource, source, reflection);
+    sources.refresh(keepAll(stored));
     yield* tell(source, reflection.notice);
     yield* Effect.fromResult(written);
     if (pair.now < (reflection.expiresAt ?? Infinity)) {

@@ -5,13 +5,20 @@ import type { Container, PlanSpec } from "@windlass/api/plan-spec";
 import type { NodeRun } from "@windlass/api/plan-status";
 import { ownerReference } from "@windlass/kube/resource";
 import { imageAt } from "./image.ts";
-import { CONTROLLER_LABEL, HOSTNAME_LABEL, labelText, markerLabel, PLAN_UID_LABEL, STEP_LABEL } from "./labels.ts";
+import {
+  CONTROLLER_LABEL,
+  HOSTNAME_LABEL,
+  labelText,
+  markerLabel,
+  PLAN_LABEL,
+  PLAN_UID_LABEL,
+  STEP_LABEL,
+} from "./labels.ts";
 import type { PlanSettings } from "./settings.ts";
 
 export type JobStep = "pull" | "prepare" | "upgrade";
 export type JobRun = Pick<NodeRun, "id" | "node" | "hostname" | "version" | "hash">;
 
-const PLAN_LABEL = "upgrade.cattle.io/plan";
 const EXCLUSIVE_LABEL = "upgrade.cattle.io/exclusive";
 const HOST_PROCESS = { windowsOptions: { hostProcess: true, runAsUserName: String.raw`NT AUTHORITY\SYSTEM` } };
 

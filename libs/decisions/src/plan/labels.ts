@@ -5,6 +5,7 @@ import { isLabelValue } from "@windlass/kube/selector";
 
 export const HOSTNAME_LABEL = "kubernetes.io/hostname";
 export const CONTROLLER_LABEL = "upgrade.cattle.io/controller";
+export const PLAN_LABEL = "upgrade.cattle.io/plan";
 export const PLAN_UID_LABEL = `${GROUP}/plan-uid`;
 export const STEP_LABEL = `${GROUP}/step`;
 
@@ -12,7 +13,8 @@ export const STEP_LABEL = `${GROUP}/step`;
 export const DISABLED = "disabled";
 
 /** The node label that holds the hash that a Plan last finished there. */
-export const markerLabel = (plan: Plan): string => `plan.upgrade.cattle.io/${plan.metadata.name}`;
+export const markerLabel = (plan: { readonly metadata: { readonly name: string } }): string =>
+  `plan.upgrade.cattle.io/${plan.metadata.name}`;
 
 /** What a node is being brought to. */
 export interface Target {

@@ -3,14 +3,23 @@ import type { Plan } from "@windlass/api/plan";
 import type { UpgradePlan } from "@windlass/api/upstream";
 import type { Job } from "@windlass/kube/builtin";
 import type { NodePatch } from "../plan/cordon.ts";
-import { DISABLED, HOSTNAME_LABEL, markerLabel, PLAN_UID_LABEL, postCompleteLabels } from "../plan/labels.ts";
+import {
+  DISABLED,
+  HOSTNAME_LABEL,
+  markerLabel,
+  PLAN_LABEL,
+  PLAN_UID_LABEL,
+  postCompleteLabels,
+} from "../plan/labels.ts";
 import { markerOn, type NodeView } from "../plan/node.ts";
 
 // system-upgrade-controller's Jobs run on without it, but it is the controller that labels and uncordons their nodes.
 
-/** Selects the Jobs that it made for a Plan. */
+/** Selects the Jobs that it made. */
+export const UPSTREAM_JOBS = `${PLAN_LABEL},!${PLAN_UID_LABEL}`;
+
 export const inheritedSelector = ({ metadata }: UpgradePlan): string =>
-  `upgrade.cattle.io/plan=${metadata.name},!${PLAN_UID_LABEL}`;
+  `${UPSTREAM_JOBS},${PLAN_LABEL}=${metadata.name}`;
 
 export const nodeOf = ({ metadata }: Job): string | undefined => metadata.labels?.["upgrade.cattle.io/node"];
 

@@ -6,6 +6,17 @@ import * as Result from "effect/Result";
 import { scheduleSpecOf } from "./native-spec.ts";
 import type { Surroundings } from "./reflect-task.ts";
 
+const lastExecutionOf = (source: ScheduledTask, mirror: Task): string => {
+  const own = mirror.status?.schedule?.lastScheduleTime ?? "";
+  const known = source.status?.lastExecution ?? source.metadata.creationTimestamp;
+  return Date.parse(own) > Date.parse(known) ? own : known;
+};
+
+/** Records a tick that had not been projected yet, which cass-operator would run again. */
+export const handBackSchedule = (source: ScheduledTask, mirror: Task): Reflection => ({
+  status: { ...source.status, lastExecution: lastExecutionOf(source, mirror) },
+});
+
 /** A ScheduledTask's status has no place for a cause, so each is told as a Kubernetes Event. */
 export const reflectSchedule = (
   { source, mirror, obstacle }: Pair<ScheduledTask, Task>,
@@ -19,13 +30,10 @@ export const reflectSchedule = (
   const spec = hold ? mirror && { ...mirror.spec, suspend: true } : Result.getOrUndefined(translated);
   if (!mirror) return { mirror: spec && { spec }, notice: hold };
 
-  const { lastScheduleTime, nextScheduleTime } = mirror.status?.schedule ?? {};
-  const known = source.status?.lastExecution ?? source.metadata.creationTimestamp;
-  const lastExecution = Date.parse(lastScheduleTime ?? "") > Date.parse(known) ? lastScheduleTime : known;
   const waiting = findCondition(mirror.status, "Waiting");
   return {
     mirror: spec && { spec: { ...spec, cancel: mirror.spec.cancel } },
-    status: { lastExecution, nextSchedule: nextScheduleTime },
+    status: { lastExecution: lastExecutionOf(source, mirror), nextSchedule: mirror.status?.schedule?.nextScheduleTime },
     marks: { ownerReferences: ties?.ownerReferences },
     notice: hold ?? (waiting?.reason === "InvalidSpec" ? waiting : undefined),
   };

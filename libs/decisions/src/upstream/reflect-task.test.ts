@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { reflectSchedule } from "./reflect-schedule.ts";
-import { reflectTask, stopTask } from "./reflect-task.ts";
+import { handBackSchedule, reflectSchedule } from "./reflect-schedule.ts";
+import { handBackTask, reflectTask, stopTask } from "./reflect-task.ts";
 
 const NOW = Date.parse("2026-01-10T12:00:00Z");
 const EARLIER = "2026-01-10T11:00:00Z";
@@ -109,6 +109,37 @@ it("counts a refusal as one failure, and a refresh as no pod", () => {
 it("stops a mirror for good only once it has begun", () => {
   const statuses = [{}, { startTime: EARLIER }, { startTime: EARLIER, completionTime: EARLIER }];
   expect(statuses.map((status) => stopTask(aMirror(status)))).toEqual([{ suspend: true }, { cancel: true }, {}]);
+});
+
+describe("going back", () => {
+  const marks = { labels: { [LABEL]: "completed" } };
+  const running = aMirror({ startTime: EARLIER, active: 1, succeeded: 2 });
+
+  it("ends a task that is under way, with its counts", () => {
+    const handed = handBackTask(aSource(claimed), running, NOW);
+    expect(handed).toMatchObject({ marks, status: { active: undefined, succeeded: 2, failed: 1 } });
+    expect(reasons(handed)).toEqual(["Running=False", "Complete=True", "Failed=True"]);
+  });
+
+  it("reports a success that had not been projected yet", () => {
+    const mirror = aMirror({ phase: "Succeeded", startTime: EARLIER, completionTime: EARLIER, succeeded: 3 });
+    const { status } = handBackTask(aSource(claimed), mirror, NOW);
+    expect(status).toMatchObject({ completionTime: EARLIER, succeeded: 3, failed: undefined });
+  });
+
+  it("keeps an end that is recorded, and leaves alone a task that the mirror has no claim on", () => {
+    expect(handBackTask(aSource(claimed, { status: { completionTime: EARLIER } }), running, NOW)).toEqual({ marks });
+    expect(handBackTask(aSource(), running, NOW)).toEqual({});
+  });
+
+  it("records a schedule's last tick", () => {
+    const source = aSource({}, { status: { lastExecution: EARLIER, nextSchedule: "next" } });
+    const mirror = aMirror({ schedule: { lastScheduleTime: "2026-01-10T11:30:00Z" } });
+    expect(handBackSchedule(source, mirror).status).toEqual({
+      lastExecution: "2026-01-10T11:30:00Z",
+      nextSchedule: "next",
+    });
+  });
 });
 
 describe("a ScheduledTask", () => {

@@ -1,3 +1,4 @@
+import { GROUP } from "@windlass/api/names";
 import type { Task, TaskSpec } from "@windlass/api/task";
 import { type CassandraTask, MIRROR_ANNOTATION, TASK_STATUS_LABEL } from "@windlass/api/upstream";
 import type { Notice, Pair, Reflection } from "@windlass/controller/reflection";
@@ -34,6 +35,21 @@ export const isAbandoned = (task: CassandraTask): boolean => hasBegun(task) && !
 export const stopTask = ({ status }: Task): Partial<TaskSpec> => {
   if (status?.completionTime) return {};
   return status?.startTime ? { cancel: true } : { suspend: true };
+};
+
+/**
+ * Ends a task whose mirror has begun, since cass-operator would restart every pod again, or repeat the one in flight.
+ * Without the label it would take the task for active, and start no other on the datacenter.
+ */
+export const handBackTask = (source: CassandraTask, mirror: Task, now: number): Reflection => {
+  if (claimOf(source) !== mirror.metadata.uid) return {};
+  const marks = { labels: { [TASK_STATUS_LABEL]: "completed" } };
+  if (source.status?.completionTime) return { marks };
+  const status = projectTask(source, mirror, undefined, now);
+  const message =
+    "stopped on going back to cass-operator, and not run again; " +
+    `tasks.${GROUP}/${mirror.metadata.name} shows how the pods in flight ended`;
+  return { marks, status: status.completionTime ? status : failedStatus({ ...source, status }, message, now) };
 };
 
 const holdOn = (source: CassandraTask, { hasDatacenter, abandoned }: Surroundings): Notice | undefined => {
