@@ -21,6 +21,8 @@ interface Dossier {
   probed?: { readonly evidence: Evidence; readonly at: number };
   heard?: { readonly evidence: Evidence; readonly at: number };
   probing?: boolean;
+  /** Probes in a row that got no answer. */
+  misses?: number;
 }
 
 export interface Reading {
@@ -32,6 +34,12 @@ export interface Reading {
 
 /** So that one StatefulSet whose members never answer cannot take every slot. */
 const PROBES_PER_SET = 8;
+
+const FIRST_RETRY_MS = 2_000;
+
+/** One slow answer must not leave a member unknown for a whole long interval. */
+const pauseOf = ({ intervalMs }: ProbingDriver, { misses }: Dossier): number =>
+  misses ? Math.min(intervalMs, FIRST_RETRY_MS * 2 ** (misses - 1)) : intervalMs;
 
 const fromHeartbeat = ({ healthy, message, version, memberId, data }: Heartbeat): Evidence => ({
   health: healthy ? "Healthy" : "Unhealthy",
@@ -82,6 +90,7 @@ export const makeEvidence = Effect.fnUntraced(function* (
     fork(
       Effect.map(probe(driver, pod, "record"), (evidence) => {
         dossier.probing = false;
+        dossier.misses = evidence.reason === "NoAnswer" ? (dossier.misses ?? 0) + 1 : 0;
         dossier.probed = { evidence, at: performance.now() };
         onNews(pod.metadata);
       }),
@@ -93,14 +102,14 @@ export const makeEvidence = Effect.fnUntraced(function* (
     const dossier = dossierOf(keyOf(pod.metadata), pod.metadata.uid);
     const last = driver.source === "probe" ? dossier.probed : dossier.heard;
     const ageMs = performance.now() - (last?.at ?? dossier.openedAt);
-    if (driver.source === "probe" && !dossier.probing && (!last || ageMs >= driver.intervalMs)) {
+    if (driver.source === "probe" && !dossier.probing && (!last || ageMs >= pauseOf(driver, dossier))) {
       probeInBackground(driver, pod, dossier);
     }
     if (ageMs >= driver.staleMs) {
       const what = driver.source === "probe" ? "health check has ended" : "heartbeat has come";
       return { evidence: unknown("StaleEvidence", `no ${what} for ${driver.staleMs / 1000} s`), ageMs };
     }
-    const nextAtMs = driver.source === "probe" && !dossier.probing ? driver.intervalMs : driver.staleMs;
+    const nextAtMs = driver.source === "probe" && !dossier.probing ? pauseOf(driver, dossier) : driver.staleMs;
     return { evidence: last?.evidence, ageMs, nextInMs: nextAtMs - ageMs };
   };
 
