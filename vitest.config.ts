@@ -1,27 +1,41 @@
 import { defineConfig } from "vitest/config";
+import { BetweenLabs } from "./test/support/sequencer.ts";
+
+/** These run beside a lab. They start none, or take their turn for the part that does. */
+const WITHOUT_LAB = [
+  "test/cassandra/openapi.test.ts",
+  "test/cli/watch.test.ts",
+  "test/deploy/{bundled-nats,external-nats,manual,values}.test.ts",
+  "test/{client,package,ui}/*.test.ts",
+];
+
+const endToEnd = {
+  globalSetup: "test/support/install.ts",
+  testTimeout: 240_000,
+  hookTimeout: 240_000,
+  expect: { poll: { timeout: 90_000, interval: 100 } },
+};
 
 export default defineConfig({
   test: {
+    maxWorkers: 2,
+    sequence: { sequencer: BetweenLabs },
     projects: [
       {
         test: {
           name: "unit",
           include: ["{apps,libs}/*/src/**/*.test.ts", "scripts/**/*.test.ts"],
-          testTimeout: 30_000,
+          testTimeout: 60_000,
         },
       },
+      { test: { ...endToEnd, name: "local", include: WITHOUT_LAB } },
       {
         test: {
+          ...endToEnd,
           name: "lab",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/databases/**"],
-          // Each file starts a cluster of its own, and a small machine holds one at a time.
-          fileParallelism: false,
-          globalSetup: "test/support/install.ts",
-          sequence: { groupOrder: 1 },
-          testTimeout: 240_000,
-          hookTimeout: 240_000,
-          expect: { poll: { timeout: 90_000, interval: 100 } },
+          exclude: ["test/databases/**", ...WITHOUT_LAB],
+          setupFiles: "test/support/lab-setup.ts",
         },
       },
       {

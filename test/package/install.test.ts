@@ -8,6 +8,7 @@ import { startLab } from "@windlass/lab/lab";
 import { run } from "@windlass/lab/run";
 import { startService } from "@windlass/lab/services";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { takeLabTurn } from "../support/lab-turn.ts";
 
 const CHECKOUT = resolve(import.meta.dirname, "../..");
 const NOT_COMMITTED = new Set([".git", "node_modules", "dist", ".turbo"]);
@@ -73,19 +74,23 @@ describe("the package, installed outside the checkout", () => {
     expect(filesOf(cloned.cwd)).toEqual(filesOf(packed.cwd));
   });
 
-  it("runs every service from either install", async ({ onTestFinished }) => {
-    const lab = await startLab({ nodes: 0 });
-    onTestFinished(() => lab.stop());
-    await lab.api.apply(await windlass(packed, "crds"));
-    for (const { command } of [packed, cloned]) {
-      const running = await Promise.all(SERVICES.map((service) => startService(lab, command, service)));
-      for (const service of running)
-        expect([(await service.probe("/readyz")).status, await service.stop()]).toEqual([200, 0]);
-    }
-  });
+  describe("in a lab", () => {
+    takeLabTurn();
 
-  it("runs the demo", async () => {
-    expect(await windlass(cloned, "demo", "--simulated")).toContain("most members down at once: 1");
+    it("runs every service from either install", async ({ onTestFinished }) => {
+      const lab = await startLab({ nodes: 0 });
+      onTestFinished(() => lab.stop());
+      await lab.api.apply(await windlass(packed, "crds"));
+      for (const { command } of [packed, cloned]) {
+        const running = await Promise.all(SERVICES.map((service) => startService(lab, command, service)));
+        for (const service of running)
+          expect([(await service.probe("/readyz")).status, await service.stop()]).toEqual([200, 0]);
+      }
+    });
+
+    it("runs the demo", async () => {
+      expect(await windlass(cloned, "demo", "--simulated")).toContain("most members down at once: 1");
+    });
   });
 
   it("says which Node it needs on one that is too old", async () => {

@@ -1,0 +1,3 @@
+import { takeLabTurn } from "./lab-turn.ts";
+
+takeLabTurn();
