@@ -3,7 +3,7 @@
 #   ADDRESSES                   every member's lasting address, by ordinal
 #   JMX_USERNAME, JMX_PASSWORD  the one JMX account
 set -eu
-java="/jre/bin/java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -cp /cassandra/lib/*"
+java="/jre/bin/java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote -cp /cassandra/lib/*"
 for package in java.io java.lang java.lang.reflect java.math java.net java.nio java.util java.util.concurrent \
   java.util.concurrent.atomic jdk.internal.loader jdk.internal.misc jdk.internal.ref jdk.internal.reflect sun.nio.ch; do
   java="$java --add-opens java.base/$package=ALL-UNNAMED"
@@ -16,7 +16,18 @@ java="$java -Dlogback.configurationFile=/tmp/logback.xml -Dcassandra.config=file
 set -f
 
 if [ "${0##*/}" = nodetool ]; then
-  exec $java -Xmx128m -DLEVEL=ERROR org.apache.cassandra.tools.NodeTool "$@"
+  java="$java -Xms128m -Xmx128m -Xlog:disable -DLEVEL=ERROR"
+  tool=org.apache.cassandra.tools.NodeTool
+  # Loading classes is most of a short call's cost, so a member's first `status` leaves an archive of them.
+  archive=/data/nodetool.jsa
+  if [ -e $archive ]; then
+    shared=-XX:SharedArchiveFile=$archive
+  else
+    case " $* " in *" status "*) making=$archive.$$ ;; esac
+  fi
+  [ "${making-}" ] || exec $java ${shared-} $tool "$@"
+  $java "-XX:ArchiveClassesAtExit=$making" $tool "$@"
+  exec mv "$making" $archive
 fi
 
 ordinal=${HOSTNAME##*-}
