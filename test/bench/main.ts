@@ -1,28 +1,68 @@
-// npm run bench -- [--runs N] [name...]. To add a benchmark, write a file that exports one, and list it here.
-import { availableParallelism, cpus, loadavg } from "node:os";
-import { parseArgs } from "node:util";
-import { type Benchmark, type Figure, missesTarget, table } from "./figures.ts";
-import { takeover } from "./takeover.ts";
+// npm run bench -- [row...] [flags]. docs/benchmarks.md has the flags. To add a row, write a file in rows/ and list it here.
+import { mkdtempSync } from "node:fs";
+import { availableParallelism, cpus, tmpdir, totalmem } from "node:os";
+import { join } from "node:path";
+import { readFlags } from "./flags.ts";
+import { entrantOf, figuresOf, report } from "./report.ts";
+import { loadSamples, type Sample, saveSample } from "./results.ts";
+import { collect } from "./rows/collect.ts";
+import { events } from "./rows/events.ts";
+import { idle } from "./rows/idle.ts";
+import { permits } from "./rows/permits.ts";
+import { pilots } from "./rows/pilots.ts";
+import { plan } from "./rows/plan.ts";
+import { takeover } from "./rows/takeover.ts";
+import { task } from "./rows/task.ts";
+import { tasks } from "./rows/tasks.ts";
+import { judge } from "./targets.ts";
 
-const BENCHMARKS = new Map<string, Benchmark>([["takeover", takeover]]);
+const ROWS = { task, tasks, plan, collect, pilots, events, permits, takeover, idle };
+
+const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
+const machine = `Node ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0]?.model}, ${memory}`;
 
 function refuse(message: string): never {
   console.error(message);
   process.exit(2);
 }
 
-const { values, positionals } = parseArgs({
-  options: { runs: { type: "string", default: "9" } },
-  allowPositionals: true,
-});
-if (!/^[1-9]\d*$/.test(values.runs)) refuse(`--runs: expected a whole number above 0, got "${values.runs}"`);
-const known = [...BENCHMARKS.keys()];
-const chosen = (positionals.length > 0 ? positionals : known).map(
-  (name) => BENCHMARKS.get(name) ?? refuse(`There is no benchmark "${name}". Choose from: ${known.join(", ")}`),
-);
+/** A row that fails is told of, and the others still run. */
+async function measure(flags: ReturnType<typeof readFlags>): Promise<Sample[]> {
+  if (process.platform !== "linux") refuse("The benchmarks read /proc, and so need Linux.");
+  const chosen = (row: string) => ROWS[row].contenders.filter((name) => flags.contenders.includes(name));
+  const rows = flags.rows.filter((row) => chosen(row).length > 0);
+  if (rows.length === 0) refuse("None of these contenders takes part in these rows.");
+  const out = flags.out ?? join(mkdtempSync(join(tmpdir(), "windlass-bench-")), "samples.jsonl");
+  console.error(`Saving each run to ${out}`);
+  const samples: Sample[] = [];
+  for (const row of rows) {
+    for (const scale of ROWS[row].size ? flags.scales : [1]) {
+      const size = ROWS[row].size && Math.max(2, Math.round(ROWS[row].size * scale));
+      const record = (run) => {
+        const sample = { row, scale, size, ...run, machine };
+        samples.push(sample);
+        saveSample(out, sample);
+        console.error(`${row}, ${entrantOf(sample)}: ${figuresOf(sample)}`);
+      };
+      await ROWS[row].run({ ...flags, size, contenders: chosen(row), record }).catch((error) => {
+        console.error(`The row ${row} failed:`, error);
+        process.exitCode = 1;
+      });
+    }
+  }
+  return samples;
+}
 
-const figures: Figure[] = [];
-for (const benchmark of chosen) figures.push(...(await benchmark(Number(values.runs))));
-const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)}`;
-console.log(`${table(figures)}\n\nNode ${process.versions.node}, ${machine}`);
-process.exitCode = figures.some(missesTarget) ? 1 : 0;
+function orRefuse<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    return refuse(error.message);
+  }
+}
+
+const flags = orRefuse(() => readFlags(process.argv.slice(2), Object.keys(ROWS)));
+const samples = flags.report ? orRefuse(() => loadSamples(flags.report)) : await measure(flags);
+const verdicts = judge(samples);
+console.log(report(ROWS, samples, verdicts));
+if (verdicts.some(({ holds }) => !holds)) process.exitCode = 1;

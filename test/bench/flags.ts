@@ -1,0 +1,68 @@
+import { accessSync, constants, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { CONTENDERS, PEERS } from "./contenders.ts";
+
+const OPTIONS = {
+  scale: { type: "string", default: "1" },
+  contenders: { type: "string" },
+  replicas: { type: "string", default: "1" },
+  runs: { type: "string", default: "5" },
+  "peer-runs": { type: "string", default: "1" },
+  "quiet-seconds": { type: "string", default: "300" },
+  "cass-operator": { type: "string" },
+  "system-upgrade-controller": { type: "string" },
+  out: { type: "string" },
+  report: { type: "string" },
+} as const;
+
+function numbers(flag: string, text: string, { whole = true } = {}): number[] {
+  const values = text.split(",").map(Number);
+  if (values.every((value) => value > 0 && (whole ? Number.isInteger(value) : Number.isFinite(value)))) return values;
+  throw new Error(`--${flag}: expected ${whole ? "whole " : ""}numbers above 0, got "${text}"`);
+}
+
+function among(what: string, names: readonly string[], known: readonly string[]): readonly string[] {
+  const stranger = names.find((name) => !known.includes(name));
+  if (stranger !== undefined) throw new Error(`There is no ${what} "${stranger}". Choose from: ${known.join(", ")}`);
+  return names;
+}
+
+function binary(flag: string, path: string): string {
+  try {
+    accessSync(path, constants.X_OK);
+    if (statSync(path).isFile()) return resolve(path);
+  } catch {
+    // Told below, with the flag's name.
+  }
+  throw new Error(`--${flag}: ${path} is not a program`);
+}
+
+/** Throws, in words for the user, at the first flag that is wrong. */
+export function readFlags(args: string[], rows: readonly string[]) {
+  const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+  const one = (flag: string): number => {
+    const [value, extra] = numbers(flag, values[flag]);
+    if (extra) throw new Error(`--${flag}: expected one number, got "${values[flag]}"`);
+    return value;
+  };
+  const binaries = Object.fromEntries(
+    PEERS.flatMap((peer) => (values[peer] ? [[peer, binary(peer, values[peer])]] : [])),
+  );
+  const isAtHand = (name: string) => !PEERS.includes(name) || name in binaries;
+  const contenders = among("contender", values.contenders?.split(",") ?? CONTENDERS.filter(isAtHand), CONTENDERS);
+  const missing = contenders.find((name) => !isAtHand(name));
+  if (missing) throw new Error(`--contenders: ${missing} needs the path of its binary, in --${missing}`);
+  return {
+    rows: among("row", positionals.length > 0 ? positionals : rows, rows),
+    scales: numbers("scale", values.scale, { whole: false }),
+    contenders,
+    binaries,
+    replicas: numbers("replicas", values.replicas),
+    runs: one("runs"),
+    peerRuns: one("peer-runs"),
+    quietSeconds: one("quiet-seconds"),
+    out: values.out,
+    report: values.report,
+  };
+}

@@ -1,0 +1,24 @@
+// For each node: create the Job that Windlass would, wait for it, and label the node, which is the durable write.
+import { buildJob } from "@windlass/decisions/plan/job";
+import { markerLabel } from "@windlass/decisions/plan/labels";
+import { atOnce } from "../at-once.ts";
+import { serve } from "./serve.ts";
+
+const SETTINGS = { ttlSeconds: 900, deadlineSeconds: 900, backoffLimit: 2, pullPolicy: "Always", privileged: true };
+
+await serve(async (api, { plan }) => {
+  const waiting = new Map<string, () => void>();
+  const watch = await api.watch(`/apis/batch/v1/namespaces/${plan.metadata.namespace}/jobs`, ({ object }) => {
+    if (object.status.conditions?.some(({ type }) => type === "Complete")) waiting.get(object.metadata.name)?.();
+  });
+  const nodes = (await api.list("/api/v1/nodes")).map(({ metadata }) => metadata.name);
+  await atOnce(plan.spec.concurrency, nodes, async (node) => {
+    const run = { id: "0", node, hostname: node, version: plan.spec.version, hash: plan.metadata.uid };
+    const job = buildJob(plan, run, "upgrade", false, SETTINGS);
+    const complete = new Promise<void>((resolve) => waiting.set(job.metadata.name, resolve));
+    await api.create({ apiVersion: "batch/v1", kind: "Job", ...job });
+    await complete;
+    await api.patch(`/api/v1/nodes/${node}`, { metadata: { labels: { [markerLabel(plan)]: run.hash } } });
+  });
+  watch.stop();
+});

@@ -1,0 +1,56 @@
+import { appendFileSync, readFileSync } from "node:fs";
+
+/** Every figure that a row may give, with its heading, in the order of the report's columns. */
+export const HEADINGS = {
+  seconds: "seconds",
+  msPerStep: "ms a step",
+  requests: "requests a step",
+  writes: "writes a step",
+  storedKiB: "KiB stored a step",
+  cpuMs: "CPU ms a step",
+  planeCpuMs: "control plane's CPU ms a step",
+  busiestPercent: "busiest replica's % of CPU",
+  samples: "samples a run",
+  p50Ms: "p50 ms",
+  p99Ms: "p99 ms",
+  readyMs: "ms to ready",
+  quietSeconds: "seconds at rest",
+  quietWrites: "writes at rest",
+  corePercent: "% of a core",
+  residentMiB: "resident MiB",
+  peakMiB: "peak MiB",
+};
+
+export type Figures = Partial<Record<keyof typeof HEADINGS, number>>;
+
+/** One run of one contender. */
+export interface Sample {
+  readonly row: string;
+  readonly scale: number;
+  readonly size?: number;
+  readonly contender: string;
+  readonly variant?: string;
+  readonly replicas?: number;
+  readonly figures: Figures;
+  readonly machine: string;
+}
+
+/** A line each, written at once, so that a run which is cut off loses nothing. */
+export const saveSample = (file: string, sample: Sample): void => appendFileSync(file, `${JSON.stringify(sample)}\n`);
+
+export const loadSamples = (file: string): Sample[] =>
+  readFileSync(file, "utf8")
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+
+export const valuesOf = (samples: readonly Sample[], figure: string): number[] =>
+  samples.flatMap(({ figures }) => figures[figure] ?? []);
+
+/** Interpolates between the two nearest values. NaN when there is none. */
+export function quantile(values: readonly number[], share: number): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const place = (sorted.length - 1) * share;
+  const [below, above] = [sorted[Math.floor(place)], sorted[Math.ceil(place)]];
+  return below + (above - below) * (place % 1);
+}

@@ -1,0 +1,59 @@
+import { crdOf } from "@windlass/api/crd";
+import { KINDS } from "@windlass/api/kinds";
+import { type Lab, type LabOptions, startLab } from "@windlass/lab/lab";
+import { type Contender, PEERS } from "./contenders.ts";
+import type { Figures, Sample } from "./results.ts";
+
+/** What the flags ask of one row at one size. */
+export interface Order {
+  readonly size: number;
+  /** Those of the row's contenders that were chosen. */
+  readonly contenders: readonly string[];
+  readonly binaries: Readonly<Record<string, string | undefined>>;
+  readonly replicas: readonly number[];
+  readonly runs: number;
+  readonly peerRuns: number;
+  readonly quietSeconds: number;
+  readonly record: (sample: Pick<Sample, "contender" | "variant" | "replicas" | "figures">) => void;
+}
+
+export interface Row {
+  readonly title: string;
+  /** At scale 1. A row without one runs once, whatever the scales. */
+  readonly size?: number;
+  readonly contenders: readonly string[];
+  readonly run: (order: Order) => Promise<void>;
+}
+
+/** The longest that any one wait may take before the row is given up. */
+export const PATIENCE = { timeoutMs: 30 * 60_000 };
+
+export const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
+
+export const runsOf = (order: Order, name: string): number =>
+  [...PEERS, "native"].includes(name) ? order.peerRuns : order.runs;
+
+export async function withLab(options: LabOptions, use: (lab: Lab) => Promise<void>): Promise<void> {
+  const lab = await startLab({ kind: "simulated", audit: true, log: () => {}, ...options });
+  try {
+    await lab.api.apply(KINDS.map(crdOf));
+    await use(lab);
+  } finally {
+    await lab.stop();
+  }
+}
+
+/** Gives each chosen contender its runs, in one process that lives through them. Only one is started at a time. */
+export async function compete(
+  order: Order,
+  start: (name: string) => Promise<Contender>,
+  measure: (contender: Contender, name: string) => Promise<Figures>,
+): Promise<void> {
+  for (const name of order.contenders) {
+    const contender = await start(name);
+    for (const _ of range(runsOf(order, name))) {
+      order.record({ contender: name, figures: await measure(contender, name) });
+    }
+    await contender.stop();
+  }
+}

@@ -1,0 +1,52 @@
+import { startWindlass } from "../contenders.ts";
+import { meter } from "../meter.ts";
+import { followTasks, latencies, type Receipt } from "../receipts.ts";
+import { compete, range, type Row, withLab } from "../row.ts";
+import { tally, untilCalm } from "../tally.ts";
+import { tasksFor } from "../task-kinds.ts";
+import { startDatacenters } from "../workloads.ts";
+
+const MIN_GRANTS = 120;
+
+/** Under a budget of one, the nth release makes room for the grant after the nth. */
+function handOvers(receipts: readonly Receipt[]): number[] {
+  const timesOf = (name: string) =>
+    receipts.flatMap(({ event, recorded }) => (event === name ? recorded : [])).toSorted((a, b) => a - b);
+  const releases = timesOf("permit-released");
+  const gaps = timesOf("permit-granted")
+    .slice(1)
+    .map((granted, index) => granted - releases[index]);
+  if (!gaps.every((gap) => gap >= 0)) throw new Error("Two permits were held at once.");
+  return gaps;
+}
+
+export const permits: Row = {
+  title: "From a permit's release until the next holder has its grant: two Tasks on one workload. A step is a permit.",
+  size: 30,
+  contenders: ["windlass"],
+  run: (order) =>
+    withLab({}, async (lab) => {
+      const { workloads, port } = await startDatacenters(lab, order, 1, order.size, { "windlass.ops/pilot": "ready" });
+      const args = { port, path: "/api/v0/ops/keyspace" };
+      const spec = { concurrencyPolicy: "Allow", jobs: [{ name: "call", command: "http", disruptive: true, args }] };
+      const rounds = Math.ceil(MIN_GRANTS / (2 * order.size));
+      const measure = async (contender) => {
+        const isHealthy = ({ status }) => status?.health === "Healthy";
+        await (
+          await tally(lab, "/apis/windlass.ops/v1alpha1/pilots", order.size, isHealthy)
+        ).reached;
+        const consumer = await followTasks(lab);
+        await untilCalm(lab);
+        const gaps: number[] = [];
+        const figures = await meter(lab, contender, rounds * 2 * order.size, async () => {
+          for (const _ of range(rounds)) {
+            await Promise.all(range(2).map(() => tasksFor(lab, "windlass").create(workloads[0], spec)));
+            gaps.push(...handOvers(await consumer.take(2)));
+          }
+        });
+        await consumer.stop();
+        return { ...figures, ...latencies(gaps) };
+      };
+      await compete(order, () => startWindlass(lab, ["task", "pilot-sync"]), measure);
+    }),
+};

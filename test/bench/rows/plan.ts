@@ -1,0 +1,57 @@
+import type { Lab } from "@windlass/lab/lab";
+import { asContender, startFloor, startWindlass } from "../contenders.ts";
+import { meter } from "../meter.ts";
+import { startUpgradeController } from "../peers.ts";
+import { compete, PATIENCE, type Row, withLab } from "../row.ts";
+import { tally, untilCalm } from "../tally.ts";
+
+const JOBS = "/apis/batch/v1/namespaces/default/jobs";
+const SPEC = {
+  version: "v1",
+  concurrency: 25,
+  nodeSelector: { matchLabels: { "kubernetes.io/os": "linux" } },
+  upgrade: { image: "lab/busybox:1" },
+};
+
+/** Leaves no finished Job or pod for the next run to carry. */
+async function clear(lab: Lab): Promise<void> {
+  for (const path of [JOBS, "/api/v1/namespaces/default/pods"]) {
+    const signal = AbortSignal.timeout(PATIENCE.timeoutMs);
+    await lab.api.request("DELETE", path, { query: { propagationPolicy: "Background", timeout: "30m" }, signal });
+  }
+  await untilCalm(lab);
+}
+
+export const plan: Row = {
+  title: "One Plan: an instant Job on each node, 25 at once, until every node has its label. A step is a node.",
+  size: 500,
+  contenders: ["floor", "windlass", "system-upgrade-controller"],
+  run: (order) =>
+    withLab({ nodes: order.size }, async (lab) => {
+      let count = 0;
+      const start = (name: string) => {
+        if (name === "floor") return startFloor(lab, "plan");
+        if (name === "windlass") return startWindlass(lab, ["plan-scheduler", "pilot-sync"]);
+        return asContender(startUpgradeController(lab, order.binaries[name]));
+      };
+      const measure = async (contender, name: string) => {
+        await clear(lab);
+        const apiVersion = name === "system-upgrade-controller" ? "upgrade.cattle.io/v1" : "windlass.ops/v1alpha1";
+        const metadata = { namespace: "default", name: `os${++count}` };
+        const manifest = { apiVersion, kind: "Plan", metadata, spec: SPEC };
+        const marker = `plan.upgrade.cattle.io/${metadata.name}`;
+        const { reached } = await tally(lab, "/api/v1/nodes", order.size, (node) => node.metadata.labels[marker]);
+        const figures = await meter(lab, contender, order.size, async () => {
+          const created = await lab.api.create(manifest);
+          await Promise.all([reached, contender.perform?.({ plan: created })]);
+        });
+        const done = (await lab.api.list(JOBS)).filter(({ status }) => status.succeeded === 1);
+        const served = new Set(done.map((job) => job.metadata.labels["upgrade.cattle.io/node"])).size;
+        if (served !== order.size) throw new Error(`Jobs succeeded on ${served} nodes, not ${order.size}.`);
+        await lab.api.delete(manifest);
+        await untilCalm(lab);
+        return figures;
+      };
+      await compete(order, start, measure);
+    }),
+};

@@ -1,0 +1,71 @@
+import { quantile, type Sample, valuesOf } from "./results.ts";
+import { CONVERGED } from "./rows/pilots.ts";
+import { ONE_SILENT } from "./rows/tasks.ts";
+
+export interface Verdict {
+  readonly target: string;
+  readonly limit: string;
+  readonly value: number;
+  readonly holds: boolean;
+}
+
+type Which = Partial<Pick<Sample, "contender" | "variant" | "scale">>;
+
+const atMost = (target: string, value: number, limit: number): Verdict => ({
+  target,
+  value,
+  limit: `at most ${limit}`,
+  holds: value <= limit,
+});
+const atLeast = (target: string, value: number, limit: number): Verdict => ({
+  target,
+  value,
+  limit: `at least ${limit}`,
+  holds: value >= limit,
+});
+
+/** Judges medians, of one replica. A target whose figures were not all measured is left out. */
+export function judge(samples: readonly Sample[]): Verdict[] {
+  const median = (row: string, figure: string, { contender = "windlass", variant, scale = 1 }: Which = {}) => {
+    const chosen = samples.filter(
+      (each) =>
+        each.row === row &&
+        each.contender === contender &&
+        each.variant === variant &&
+        each.scale === scale &&
+        (each.replicas ?? 1) === 1,
+    );
+    return quantile(valuesOf(chosen, figure), 0.5);
+  };
+  const time = (row: string, which?: Which) => median(row, "seconds", which);
+  const race = (row: string, peer: string, faster: number, floors: number) => [
+    atLeast(`${row}: times faster than ${peer}`, time(row, { contender: peer }) / time(row), faster),
+    atMost(`${row}: times the floor`, time(row) / time(row, { contender: "floor" }), floors),
+  ];
+  const flat = (row: string, variant?: string) =>
+    Object.entries({ msPerStep: "time", requests: "requests", storedKiB: "bytes" }).map(([figure, what]) => {
+      const growth = median(row, figure, { variant, scale: 10 }) / median(row, figure, { variant });
+      return atMost(`${row}: growth of ${what} a step at ten times the size`, growth, 1.5);
+    });
+  const services = new Set(samples.flatMap(({ row, variant }) => (row === "idle" && variant) || []));
+
+  return [
+    ...race("task", "cass-operator", 100, 2),
+    atMost(`tasks: times as long when ${ONE_SILENT}`, time("tasks", { variant: ONE_SILENT }) / time("tasks"), 1.1),
+    ...race("plan", "system-upgrade-controller", 5, 1.5),
+    ...race("collect", "native", 10, 2),
+    atMost("pilots: writes at rest", median("pilots", "quietWrites", { variant: CONVERGED }), 0),
+    atMost("pilots: peak MiB", median("pilots", "peakMiB", { variant: CONVERGED }), 250),
+    atMost("events: p99 ms", median("events", "p99Ms"), 50),
+    atMost("permits: p99 ms", median("permits", "p99Ms"), 100),
+    atMost("takeover: seconds after SIGKILL", time("takeover", { variant: "SIGKILL" }), 5),
+    atMost("takeover: seconds after SIGTERM", time("takeover", { variant: "SIGTERM" }), 1),
+    ...[...services].flatMap((variant) => [
+      atMost(`idle ${variant}: ms to ready`, median("idle", "readyMs", { variant }), 1000),
+      atMost(`idle ${variant}: resident MiB`, median("idle", "residentMiB", { variant }), 110),
+      atMost(`idle ${variant}: % of a core`, median("idle", "corePercent", { variant }), 1),
+    ]),
+    ...["task", "tasks", "plan", "collect", "permits"].flatMap((row) => flat(row)),
+    ...flat("pilots", "enrolling"),
+  ].filter(({ value }) => !Number.isNaN(value));
+}
