@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { defineConfig } from "vitest/config";
 import { BetweenLabs } from "./test/support/sequencer.ts";
 
@@ -36,6 +37,22 @@ export default defineConfig({
           include: ["test/**/*.test.ts"],
           exclude: ["test/databases/**", ...WITHOUT_LAB],
           setupFiles: "test/support/lab-setup.ts",
+        },
+      },
+      {
+        test: {
+          ...endToEnd,
+          name: "faults",
+          include: ["test/faults/*.test.ts"],
+          env: {
+            WINDLASS_FAULTS: "all",
+            WINDLASS_FAULTS_SEED: process.env.WINDLASS_FAULTS_SEED || String(randomInt(1, 2 ** 31)),
+          },
+          fileParallelism: false,
+          // The soak, and two suites beside it.
+          maxConcurrency: 3,
+          sequence: { groupOrder: 3 },
+          testTimeout: 1_800_000,
         },
       },
       {
