@@ -1,7 +1,7 @@
 import type { Metadata } from "@windlass/api/kind";
 import type { DependentRef, OwnerRef, Ownership } from "@windlass/api/ownership";
 import { gauge } from "@windlass/controller/metrics";
-import { metaOf } from "@windlass/decisions/ownership/cluster";
+import { MAX_LISTED_OBJECTS, metaOf } from "@windlass/decisions/ownership/cluster";
 import type { Location } from "@windlass/decisions/ownership/observe-link";
 import { isOrphaning } from "@windlass/decisions/ownership/owner";
 import { type Cache, makeCache } from "@windlass/kube/cache";
@@ -76,7 +76,12 @@ export const makeWatches = Effect.fnUntraced(function* (
 
   const follow = Effect.fnUntraced(function* (watch: Watch, { cluster, resource, namespace }: Location) {
     const namespaces = namespace === undefined ? [] : [namespace];
-    const cache = (watch.cache = yield* makeCache(cluster.kube, resource, { namespaces, metadataOnly: true, keep }));
+    const cache = (watch.cache = yield* makeCache(cluster.kube, resource, {
+      namespaces,
+      metadataOnly: true,
+      maxObjects: MAX_LISTED_OBJECTS,
+      keep,
+    }));
     cache.onChange((now, before) => {
       for (const [subscriber, interest] of watch.interests) {
         const { ownership, orphaned } = subscriber;

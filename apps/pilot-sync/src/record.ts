@@ -47,7 +47,7 @@ export const summarize = ({ health, node, workload, reason, message }: PilotStat
 });
 
 const imageTag = (pod: Pod | undefined): string | undefined =>
-  /:([\w.-]+)(?:@.*)?$/.exec((pod && defaultContainer(pod)?.image)?.replace(/@.*/, "") ?? "")?.[1];
+  /:([\w.-]{1,128})$/.exec((pod && defaultContainer(pod)?.image)?.replace(/@.*/, "") ?? "")?.[1];
 
 /** Evidence that says the same as the record changes nothing, not even its time. */
 const healthRecord = (old: PilotStatus, { evidence: seen, evidenceAt, pod }: Sighting): Partial<PilotStatus> => {

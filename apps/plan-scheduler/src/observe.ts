@@ -62,7 +62,7 @@ export const observe = Effect.fnUntraced(function* (scheduler: Scheduler, plan: 
   };
   const invalid = validate(plan, target, surroundings, began);
   const trial = target && invalid.length === 0 ? yield* tryJobs(scheduler, plan, target, began) : undefined;
-  const problems = trial?.problems ?? invalid;
+  const specProblems = trial?.problems ?? invalid;
 
   const facts = yield* observeSteps(scheduler, plan);
   const uncached = new Map<string, NodeView | undefined>();
@@ -70,12 +70,14 @@ export const observe = Effect.fnUntraced(function* (scheduler: Scheduler, plan: 
     if (caches.nodes.get(node)?.metadata.uid !== uid) uncached.set(node, yield* readNode(scheduler, node));
   }
   const now = yield* Clock.currentTimeMillis;
+  const fleet = target && specProblems.length === 0 ? fleetOf(scheduler, plan, target) : undefined;
+  const problems = fleet?.problem ? [fleet.problem] : specProblems;
   const view: View = {
     plan,
     plans: allowedPlans(scheduler),
     resolution,
     problems,
-    fleet: target && problems.length === 0 ? fleetOf(scheduler, plan, target) : undefined,
+    fleet: problems.length === 0 ? fleet : undefined,
     node: (name) => (uncached.has(name) ? uncached.get(name) : caches.nodes.get(name)),
     facts,
     settings,

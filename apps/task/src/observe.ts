@@ -2,8 +2,8 @@ import { type Task, TaskKind } from "@windlass/api/task";
 import type { Rival } from "@windlass/decisions/task/admission";
 import { isRackOf, type Problem, resolveTarget, type Target } from "@windlass/decisions/task/target";
 import { specProblem } from "@windlass/decisions/task/validate";
-import { Datacenters } from "@windlass/drivers/workload";
-import { Pods, StatefulSets } from "@windlass/kube/builtin";
+import { Datacenters, keepPod } from "@windlass/drivers/workload";
+import { type Pod, Pods, StatefulSets } from "@windlass/kube/builtin";
 import type { KubeClient } from "@windlass/kube/client";
 import type { KubeError } from "@windlass/kube/error";
 import { formatSelector } from "@windlass/kube/selector";
@@ -37,9 +37,10 @@ export const liveTarget = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Target | Problem, KubeError> {
   if (spec.selector) {
     // Every pod, since a StatefulSet's pod that does not match must not be taken for a missing one that would.
-    const [statefulSets, pods] = yield* Effect.all([
+    const pods: Array<Pod> = [];
+    const [statefulSets] = yield* Effect.all([
       kube.list(StatefulSets, { namespace }),
-      kube.list(Pods, { namespace }),
+      kube.pages(Pods, { namespace }, (page) => pods.push(...page.map(keepPod))),
     ]);
     return resolveTarget(spec, { statefulSets, pods });
   }

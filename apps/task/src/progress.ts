@@ -1,5 +1,6 @@
 import type { Transition } from "@windlass/api/event";
 import type { PermitAnswer, PermitClaim } from "@windlass/api/permit";
+import { storedBytes } from "@windlass/api/size";
 import { setConditions, timestamp } from "@windlass/api/status";
 import type { JobStatus, PodStatus, Task, TaskJob, TaskStatus } from "@windlass/api/task";
 import { COMMANDS } from "@windlass/decisions/task/commands";
@@ -9,6 +10,7 @@ import { membersFor, type Policy, policyOf } from "@windlass/decisions/task/poli
 import type { Member, Problem, Target } from "@windlass/decisions/task/target";
 import { matchProblem, sizeProblem } from "@windlass/decisions/task/validate";
 import { naturalOrder } from "@windlass/drivers/workload";
+import { boundedHistory } from "./history.ts";
 import { JobBooks } from "./job.ts";
 import { decideStep, released, type RunView, type StepDecision } from "./step.ts";
 
@@ -30,8 +32,18 @@ export interface Progress extends Decision {
   readonly needsLiveView: boolean;
 }
 
+/** The names of the pods that are pending, have ended and have failed. They grow as pods are replaced or fail. */
+export const MAX_RECORDED_NAMES_BYTES = 320 * 1024;
+
 const targetLoss = (status: TaskStatus, target: Target | Problem): Problem | undefined => {
   if ("reason" in target) return target;
+  const { pending, ended } = status.jobs?.at(-1) ?? {};
+  if (storedBytes([pending, ended, status.failedPods]) > MAX_RECORDED_NAMES_BYTES) {
+    return {
+      reason: "TargetTooLarge",
+      message: `its pods' names take more than ${MAX_RECORDED_NAMES_BYTES} bytes of status; split the target`,
+    };
+  }
   return target.uid === status.targetUid
     ? sizeProblem(target)
     : { reason: "TargetReplaced", message: "the target was deleted and made anew; its namesake is left alone" };
@@ -279,7 +291,7 @@ class Advance {
     const job = this.#jobs.at(-1);
     const recorded: TaskStatus = {
       ...this.#status,
-      jobs: this.#jobs,
+      jobs: boundedHistory(this.#jobs),
       progress: job && `${job.name} ${job.succeeded + job.failed + job.skipped}/${job.total}`,
       failed: this.#failedPods.size,
       failedPods: packNames(this.#failedPods),

@@ -1,6 +1,7 @@
 import * as Schema from "effect/Schema";
 import { Journal } from "./event.ts";
 import { Int64, optional, required, Time } from "./fields.ts";
+import { charactersWithin, textBytes } from "./size.ts";
 
 export const Condition = Schema.Struct({
   type: required(Schema.String, "What the condition is about."),
@@ -30,11 +31,14 @@ export interface ConditionUpdate {
   readonly message?: string;
 }
 
-const MAX_MESSAGE_LENGTH = 1024;
+export const MAX_MESSAGE_BYTES = 1024;
+const ELLIPSIS = "…";
 
-/** Bounds a text that comes from outside, so that no status or event can grow with it. */
-export const clip = (text: string, max = MAX_MESSAGE_LENGTH): string =>
-  (text.length > max ? `${text.slice(0, max - 1)}…` : text).toWellFormed();
+/** Bounds a text that comes from outside to `max` bytes as stored, so that no status or event can grow with it. */
+export const clip = (text: string, max = MAX_MESSAGE_BYTES): string => {
+  const head = text.slice(0, max + 1).toWellFormed();
+  return textBytes(head) <= max ? head : charactersWithin(head, max - textBytes(ELLIPSIS)).join("") + ELLIPSIS;
+};
 
 /** RFC 3339 to the second, as Kubernetes writes times. */
 export const timestamp = (ms: number): string => new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");

@@ -3,6 +3,7 @@
 import type { Msg, NatsConnection } from "@nats-io/transport-node";
 import { EVENT_STREAM } from "@windlass/api/subjects";
 import type { BusConnection } from "./bus.ts";
+import { MAX_MESSAGE_BYTES } from "./messages.ts";
 
 const GATE = "windlass.consumers.";
 const FORMS = [`CREATE.${EVENT_STREAM}`, `CREATE.${EVENT_STREAM}.>`, `DURABLE.CREATE.${EVENT_STREAM}.*`];
@@ -13,6 +14,7 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
 
 /** Gives the request to pass on. It is written anew, so that the server cannot read it otherwise than we have. */
 export const vetConsumer = (text: string): string => {
+  if (Buffer.byteLength(text) > MAX_MESSAGE_BYTES) throw new Error(`the request is over ${MAX_MESSAGE_BYTES} bytes`);
   const request: unknown = JSON.parse(text);
   if (!isRecord(request) || !isRecord(request.config)) throw new Error("config: expected an object");
   // The server matches field names without regard to case.

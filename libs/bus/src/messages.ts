@@ -1,6 +1,7 @@
 import type { Msg } from "@nats-io/transport-node";
 import { explainSchemaError } from "@windlass/api/kind";
 import type { Route, Topic } from "@windlass/api/route";
+import { clip } from "@windlass/api/status";
 import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
 import * as FiberSet from "effect/FiberSet";
@@ -8,7 +9,9 @@ import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import { type BusConnection, BusError } from "./bus.ts";
 
-const MAX_MESSAGE_BYTES = 64 * 1024;
+export const MAX_MESSAGE_BYTES = 64 * 1024;
+/** On one route of one replica. Each holds memory until its calls to the API server have ended. */
+export const MAX_OPEN_REQUESTS = 500;
 const REQUEST_TIMEOUT_MS = 20_000;
 const RESEND_AFTER_MS = [2_000, 4_000, 8_000, 14_000];
 
@@ -52,14 +55,20 @@ export const serve = Effect.fnUntraced(function* <Request, Reply>(
   answer: (request: Request) => Effect.Effect<Reply, { readonly message: string }>,
 ) {
   const run = yield* FiberSet.makeRuntimePromise<never>();
+  let open = 0;
+  const busy = JSON.stringify({ error: `busy: ${MAX_OPEN_REQUESTS} requests on ${route.subject} are open` });
   const handle = (message: Msg) =>
     Effect.fromResult(read(route.request, message)).pipe(
       Effect.flatMap(answer),
-      Effect.catch((error) => Effect.succeed({ error: error.message })),
+      Effect.catch((error) => Effect.succeed({ error: clip(error.message) })),
       Effect.flatMap((reply) => Effect.sync(() => void message.respond(JSON.stringify(reply)))),
       Effect.catchCause((cause) => Effect.logError(`cannot answer on ${route.subject}: ${Cause.pretty(cause)}`)),
     );
-  bus.answer(route.subject, (message) => run(handle(message)));
+  bus.answer(route.subject, async (message) => {
+    if (open >= MAX_OPEN_REQUESTS) return void message.respond(busy);
+    open++;
+    await run(handle(message)).finally(() => open--);
+  });
 });
 
 /** Sends a notice if NATS is there, and drops it if not. */

@@ -1,5 +1,5 @@
 import { explainSchemaError, type Instance, type Kind, type Metadata, refTo } from "@windlass/api/kind";
-import { type CommonStatus, type ConditionUpdate, setConditions } from "@windlass/api/status";
+import { clip, type CommonStatus, type ConditionUpdate, setConditions } from "@windlass/api/status";
 import { Bus, type BusError } from "@windlass/bus/bus";
 import { type Cache, keepAll } from "@windlass/kube/cache";
 import { Kube } from "@windlass/kube/client";
@@ -16,6 +16,7 @@ import { awaitChange, type Outcome, Terminal, Transient } from "./outcome.ts";
 import { makePublisher } from "./publisher.ts";
 import { makeQueue } from "./queue.ts";
 import { Replica } from "./replica.ts";
+import { TROUBLE } from "./status-room.ts";
 import { makeStatusWriter, type SaveStatus, type WriterOptions } from "./status-writer.ts";
 
 export type PassError = KubeError | BusError | Transient | Terminal;
@@ -45,7 +46,6 @@ export interface ControllerOptions<Spec, Status> extends WriterOptions<Status> {
 
 /** Failures in a row before status tells of them. */
 const REPORT_AFTER = 3;
-const TROUBLE = new Set(["Stalled", "Reconciling"]);
 
 const countPass = counter("windlass_reconcile_total", "Passes, by result: success, conflict, error or terminal.");
 const timePass = secondsHistogram("windlass_reconcile_duration_seconds", "The time that a pass takes.");
@@ -81,7 +81,7 @@ export const makeController = Effect.fnUntraced(function* <Spec, Status extends 
     if (!trouble && kept.length === all.length) return;
     const now = yield* Clock.currentTimeMillis;
     const conditions = setConditions(kept, trouble ? [trouble] : [], now, object.metadata.generation);
-    const isNews = trouble?.type === "Stalled" && !all.some(({ message }) => message === trouble.message);
+    const isNews = trouble?.type === "Stalled" && !all.some(({ message }) => message === clip(trouble.message ?? ""));
     const told = isNews ? [{ event: "stalled", reason: trouble.reason, message: trouble.message }] : [];
     yield* save(object, { ...(object.status as Status), conditions }, told);
   });

@@ -4,6 +4,19 @@ import { clip } from "@windlass/api/status";
 /** With NATS away, a status keeps this many transitions. Older ones give way, and a snapshot event tells of the gap. */
 export const MAX_JOURNAL_ENTRIES = 200;
 
+/** No event is larger. NATS takes 1 MiB, unless it is configured otherwise. */
+export const MAX_EVENT_BYTES = 8 * 1024;
+const MAX_NAME_BYTES = 512;
+
+/** Bounds every text of an entry. One that this code has recorded stays as it is. */
+export const bounded = <Entry extends Transition>(entry: Entry): Entry =>
+  Object.fromEntries(
+    Object.entries(entry).map(([key, value]: [string, unknown]) => [
+      key,
+      typeof value === "string" ? clip(value, key === "message" ? undefined : MAX_NAME_BYTES) : value,
+    ]),
+  ) as Entry;
+
 /** Numbers new transitions after the last one recorded. */
 export const numbered = (
   journal: ReadonlyArray<JournalEntry>,
@@ -13,8 +26,7 @@ export const numbered = (
   const last = journal.at(-1)?.sequence ?? 0;
   const time = new Date(now).toISOString();
   return transitions.map((transition, index) => ({
-    ...transition,
-    ...(transition.message !== undefined && { message: clip(transition.message) }),
+    ...bounded(transition),
     sequence: last + index + 1,
     time,
   }));

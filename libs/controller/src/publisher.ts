@@ -5,6 +5,7 @@ import { backoffMs } from "@windlass/kube/backoff";
 import * as Effect from "effect/Effect";
 import * as FiberSet from "effect/FiberSet";
 import * as Semaphore from "effect/Semaphore";
+import { bounded } from "./journal.ts";
 import { counter, gauge } from "./metrics.ts";
 import { Replica } from "./replica.ts";
 
@@ -67,7 +68,8 @@ export const makePublisher = Effect.fnUntraced(function* (kind: string, onFlushe
             reason: "EventsMissed",
             message: `events ${published + 1} to ${next.sequence - 1} are lost; this is the object's present state`,
           };
-    yield* events.publish(toCloudEvent(lane.object, entry));
+    // An entry may have been written by hand, and one that NATS refuses would hold up all that follow it.
+    yield* events.publish(toCloudEvent(lane.object, bounded(entry)));
     lane.published = entry.sequence;
     if (lane.pending[0] === entry) lane.pending.shift();
     yield* countPublished({ kind, event: entry.event });

@@ -11,8 +11,10 @@ import * as Effect from "effect/Effect";
 import * as FiberSet from "effect/FiberSet";
 import { appended, numbered } from "./journal.ts";
 import { recordKubeEvent, type Severity } from "./kube-events.ts";
+import { Terminal } from "./outcome.ts";
 import type { Publisher, Summary } from "./publisher.ts";
 import { Replica } from "./replica.ts";
+import { fitStatus } from "./status-room.ts";
 
 export interface WriterOptions<Status> {
   readonly kind: Kind<unknown, Status>;
@@ -30,7 +32,7 @@ export type SaveStatus<Status> = <T extends { readonly metadata: Metadata; reado
   object: T,
   status: Status,
   transitions?: ReadonlyArray<Transition>,
-) => Effect.Effect<T & { readonly status: Status }, KubeError>;
+) => Effect.Effect<T & { readonly status: Status }, KubeError | Terminal>;
 
 /** The one place where status is written. Events leave only from here, and only after the write has succeeded. */
 export const makeStatusWriter = Effect.fnUntraced(function* <Status extends CommonStatus>(
@@ -48,13 +50,17 @@ export const makeStatusWriter = Effect.fnUntraced(function* <Status extends Comm
     const before = object.status?.journal ?? [];
     const fresh = numbered(before, transitions, yield* Clock.currentTimeMillis);
     const journal = appended(before, fresh, publisher.published(metadata.uid));
-    const status = {
+    const whole = {
       ...next,
       observedGeneration: metadata.generation,
       journal: journal.length > 0 ? journal : undefined,
     };
-    const patch = mergePatch(object.status ?? {}, status);
-    if (!patch) return { ...object, status };
+    const change = mergePatch(object.status ?? {}, whole);
+    if (!change) return { ...object, status: whole };
+
+    const status = fitStatus(object, whole);
+    if (typeof status === "string") return yield* new Terminal({ reason: "StatusTooLarge", message: status });
+    const patch = status === whole ? change : mergePatch(object.status ?? {}, status);
 
     const stored = yield* kube.patch(kind, metadata, { status: patch }, "status");
     const ref = refTo(kind.kind, metadata);

@@ -5,12 +5,13 @@ import { DRIVER_ANNOTATION } from "@windlass/api/names";
 import { type DataHeld, type Health, memberReport } from "@windlass/api/pilot";
 import type { Pod } from "@windlass/kube/builtin";
 import type { KubeClient } from "@windlass/kube/client";
-import type * as Effect from "effect/Effect";
+import * as Effect from "effect/Effect";
 import * as Option from "effect/Option";
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import { parse } from "yaml";
 import type { Decommissioner } from "./decommissioner.ts";
+import { factsProblem, soundFigures } from "./member-facts.ts";
 import type { Datacenter } from "./workload.ts";
 
 /** Something that the cluster has only while enough of some members are up, such as a shard. */
@@ -60,7 +61,7 @@ export type DriverFactory = (
   datacenterOf?: (pod: Pod) => Datacenter | undefined,
 ) => Result.Result<Driver, string>;
 
-const MAX_SETTINGS_BYTES = 16_384;
+export const MAX_SETTINGS_BYTES = 16_384;
 /** Well within the time that a request for a permit may take. */
 const MAX_TIMEOUT_MS = 15_000;
 const MIN_INTERVAL_MS = 100;
@@ -90,7 +91,25 @@ export const probingDriver = (
   if (intervalMs < MIN_INTERVAL_MS) return badSettings(`interval: must be at least ${MIN_INTERVAL_MS}ms`);
   if (timeoutMs <= 0 || timeoutMs > MAX_TIMEOUT_MS) return badSettings("timeout: must be over 0s and at most 15s");
   const staleMs = 3 * intervalMs + timeoutMs;
-  return Result.succeed({ source: "probe", intervalMs, timeoutMs, staleMs, probe, decommissioner });
+  return Result.succeed({
+    source: "probe",
+    intervalMs,
+    timeoutMs,
+    staleMs,
+    probe: (...args) =>
+      Effect.flatMap(probe(...args), (evidence) => {
+        const message = factsProblem(evidence);
+        return message ? Effect.fail({ message }) : Effect.succeed({ ...evidence, data: soundFigures(evidence.data) });
+      }),
+    decommissioner: decommissioner && {
+      ...decommissioner,
+      assess: (...args) =>
+        Effect.map(decommissioner.assess(...args), (found) => {
+          const message = factsProblem(found);
+          return message ? { state: "Unsure", message } : { ...found, remaining: soundFigures(found.remaining) };
+        }),
+    },
+  });
 };
 
 const decodeReport = Schema.decodeOption(Schema.fromJsonString(Schema.Struct(memberReport)));

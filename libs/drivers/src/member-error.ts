@@ -1,3 +1,4 @@
+import { charactersWithin, textBytes } from "@windlass/api/size";
 import * as Data from "effect/Data";
 import * as Effect from "effect/Effect";
 import * as Option from "effect/Option";
@@ -17,6 +18,8 @@ export class MemberError extends Data.TaggedError("MemberError")<{
 }> {}
 
 const OUTPUT_CHARACTERS = 1024;
+/** Markup and binary output grow up to sixfold when they are stored. */
+const MAX_STORED_OUTPUT_BYTES = 1536;
 
 /** The most that `callPod` reads. */
 export const WHOLE_REPLY = 16 * 1024 * 1024;
@@ -43,7 +46,9 @@ export const readJson =
   <A>(what: string, schema: Schema.Decoder<A>) =>
   (reply: PodReply): Effect.Effect<A, MemberError> => {
     if (reply.status !== 200) return Effect.fail(refusal(what, reply));
-    const value = reply.truncated ? Option.none() : Schema.decodeOption(Schema.fromJsonString(schema))(reply.body);
+    if (reply.truncated)
+      return Effect.fail(new MemberError({ message: `${what} gave a reply of over ${WHOLE_REPLY} bytes` }));
+    const value = Schema.decodeOption(Schema.fromJsonString(schema))(reply.body);
     if (Option.isSome(value)) return Effect.succeed(value.value);
     const output = reply.body.slice(0, OUTPUT_CHARACTERS);
     return Effect.fail(new MemberError({ message: `${what} gave a reply that cannot be read`, output }));
@@ -56,5 +61,12 @@ export const redact = (text: string, secrets: ReadonlyArray<string>): string =>
     .toSorted((a, b) => b.length - a.length)
     .reduce((rest, secret) => rest.replaceAll(secret, "***"), text);
 
-/** Output as text that is safe to print: no control characters but newlines and tabs. */
-export const printable = (output: string): string => output.replaceAll("\r\n", "\n").replaceAll(/[^\P{Cc}\n\t]/gu, "?");
+/** The end of an output as text that is safe to print and to store: no control characters but newlines and tabs. */
+export const printable = (output: string): string => {
+  const text = output
+    .replaceAll("\r\n", "\n")
+    .replaceAll(/[^\P{Cc}\n\t]/gu, "?")
+    .toWellFormed();
+  if (textBytes(text) <= MAX_STORED_OUTPUT_BYTES) return text;
+  return charactersWithin(Array.from(text).toReversed(), MAX_STORED_OUTPUT_BYTES).toReversed().join("");
+};

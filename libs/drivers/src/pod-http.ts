@@ -1,6 +1,7 @@
 import http from "node:http";
 import https from "node:https";
 import type { Pod } from "@windlass/kube/builtin";
+import { Tail } from "@windlass/kube/tail";
 import * as Data from "effect/Data";
 import * as Effect from "effect/Effect";
 
@@ -13,7 +14,7 @@ export interface PodRequest {
   readonly body?: string;
   /** Without this, https verifies nothing, like a kubelet's probe. */
   readonly tls?: Pick<https.RequestOptions, "ca" | "cert" | "key" | "checkServerIdentity" | "rejectUnauthorized">;
-  /** Only this many bytes from the end of the reply are kept. */
+  /** Only this many bytes from the end of the reply are kept. Who asks for `MAX_REPLY_BYTES` gets all, or nothing. */
   readonly tailBytes: number;
 }
 
@@ -30,7 +31,7 @@ export class PodCallError extends Data.TaggedError("PodCallError")<{
 }> {}
 
 /** Reading stops here, so that an endless reply costs nothing. */
-const MAX_REPLY_BYTES = 16 * 1024 * 1024;
+export const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 
 /** What is wrong with a request's own fields, as `field: cause`. */
 export const requestProblem = ({ port, path = "/", headers = {} }: Partial<PodRequest>): string | undefined => {
@@ -73,14 +74,18 @@ export const callPod = (pod: Pod, request: PodRequest): Effect.Effect<PodReply, 
     // A connection of its own: on a kept one, a failure could not tell whether the request had arrived.
     const options = { host, port, method, path, headers, signal, agent: false, ...tls };
     const call = (secure ? https : http).request(options, (reply) => {
-      let tail = Buffer.alloc(0);
-      let size = 0;
+      const tail = new Tail(request.tailBytes);
       const finish = () =>
-        resume(Effect.succeed({ status: reply.statusCode ?? 0, body: tail.toString(), truncated: size > tail.length }));
+        resume(
+          Effect.succeed({
+            status: reply.statusCode ?? 0,
+            body: request.tailBytes >= MAX_REPLY_BYTES && tail.isTruncated ? "" : tail.toString(),
+            truncated: tail.isTruncated,
+          }),
+        );
       reply.on("data", (chunk: Buffer) => {
-        size += chunk.length;
-        tail = Buffer.concat([tail, chunk]).subarray(-request.tailBytes);
-        if (size <= MAX_REPLY_BYTES) return;
+        tail.push(chunk);
+        if (tail.size <= MAX_REPLY_BYTES) return;
         finish();
         call.destroy();
       });

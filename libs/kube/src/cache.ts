@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect";
 import * as Latch from "effect/Latch";
 import type * as Scope from "effect/Scope";
 import { backoffMs } from "./backoff.ts";
-import { type KubeClient, type ListOptions, metadataHeaders } from "./client.ts";
+import { type KubeClient, type ListOptions, metadataHeaders, TOO_MANY_OBJECTS, tooManyObjects } from "./client.ts";
 import { fromStatus, type KubeError, type Status } from "./error.ts";
 import { collectionPath, type KubeObject, type Meta, type Resource } from "./resource.ts";
 import { type Indexes, Store } from "./store.ts";
@@ -24,6 +24,8 @@ type WatchEvent<T> =
   | { readonly type: "ERROR"; readonly object: Status };
 
 const WATCH_SECONDS = 120;
+/** A list that was too long is costly to ask for, and will not be shorter soon. */
+const OVERFLOW_PAUSE_MS = 300_000;
 const RELIST_MS = 60 * 60_000;
 
 /** Metadata without the bulk: managed fields, and annotations other than those that `annotation` accepts. */
@@ -91,14 +93,21 @@ const follow = Effect.fnUntraced(function* <Wire extends KubeObject, T extends K
   cache: Cache<T, Index>,
   namespace: string,
 ) {
-  const { labelSelector, fieldSelector, metadataOnly, keep, watchSeconds = WATCH_SECONDS } = options;
+  const {
+    labelSelector,
+    fieldSelector,
+    metadataOnly,
+    keep,
+    maxObjects = Infinity,
+    watchSeconds = WATCH_SECONDS,
+  } = options;
   let version: string | undefined;
   let relistAt = 0;
   let failures = 0;
 
   const list = Effect.gen(function* () {
     const listed: Array<T> = [];
-    const query = { namespace, labelSelector, fieldSelector, metadataOnly };
+    const query = { namespace, labelSelector, fieldSelector, metadataOnly, maxObjects };
     version = yield* kube.pages(resource, query, (items) => listed.push(...items.map(keep)));
     cache.replace(listed, namespace);
     cache.markListed(namespace);
@@ -113,6 +122,7 @@ const follow = Effect.fnUntraced(function* <Wire extends KubeObject, T extends K
     cache.markListed(namespace);
     if (event.type === "DELETED") cache.remove(event.object);
     else if (event.type !== "BOOKMARK") cache.put(keep(event.object));
+    if (cache.size > maxObjects) throw tooManyObjects(resource, maxObjects);
   };
 
   const round = Effect.gen(function* () {
@@ -141,7 +151,7 @@ const follow = Effect.fnUntraced(function* <Wire extends KubeObject, T extends K
 
   const recover = (error: KubeError): Effect.Effect<void> => {
     failures++;
-    if (needsRelist(error)) version = undefined;
+    if (needsRelist(error) || error.reason === TOO_MANY_OBJECTS) version = undefined;
     if (options.optional && error.code === 404) {
       cache.replace([], namespace);
       return Effect.sync(() => cache.markListed(namespace));
@@ -154,6 +164,7 @@ const follow = Effect.fnUntraced(function* <Wire extends KubeObject, T extends K
 
   for (;;) {
     yield* Effect.catch(round, recover);
+    if (cache.error?.reason === TOO_MANY_OBJECTS) yield* Effect.sleep(OVERFLOW_PAUSE_MS);
     if (failures > 0) yield* Effect.sleep(backoffMs(failures, 100, cache.error ? 5_000 : 15_000));
   }
 });

@@ -4,7 +4,7 @@ import { Pods } from "./builtin.ts";
 import type { Credentials } from "./credentials.ts";
 import { isAbsent, KubeError } from "./error.ts";
 import { collectionPath, type KubeObject, type Meta, objectPath, type Ref, type Resource } from "./resource.ts";
-import { makeTransport, type Transport } from "./transport.ts";
+import { makeTransport, REPLY_TOO_LARGE, type Transport } from "./transport.ts";
 
 export interface ListOptions {
   readonly namespace?: string;
@@ -12,6 +12,8 @@ export interface ListOptions {
   readonly fieldSelector?: string;
   /** Asks for PartialObjectMetadata, so that specs and Secret data never travel. */
   readonly metadataOnly?: boolean;
+  /** A longer list ends in an error with the reason `TOO_MANY_OBJECTS`. */
+  readonly maxObjects?: number;
 }
 
 interface Page<T> {
@@ -29,6 +31,10 @@ export interface DeleteOptions {
 }
 
 const PAGE_SIZE = 500;
+
+export const TOO_MANY_OBJECTS = "TooManyObjects";
+export const tooManyObjects = ({ plural }: Resource, max: number): KubeError =>
+  new KubeError({ code: 413, reason: TOO_MANY_OBJECTS, message: `there are more than ${max} ${plural}` });
 
 export const metadataHeaders = (as: "PartialObjectMetadata" | "PartialObjectMetadataList"): Record<string, string> => ({
   Accept: `application/json;as=${as};g=meta.k8s.io;v=v1,application/json`,
@@ -73,18 +79,32 @@ export class KubeClient {
     onPage: (items: ReadonlyArray<T>) => void,
   ): Effect.Effect<string, KubeError> {
     const { transport } = this;
-    const { labelSelector, fieldSelector } = options;
+    const { labelSelector, fieldSelector, maxObjects = Infinity } = options;
     return Effect.gen(function* () {
       let token: string | undefined;
+      let [limit, count] = [PAGE_SIZE, 0];
       for (;;) {
-        const page: Page<T> = yield* transport.json<Page<T>>({
-          path: collectionPath(resource, options.namespace),
-          query: { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token },
-          headers: options.metadataOnly ? metadataHeaders("PartialObjectMetadataList") : undefined,
-        });
+        const page: Page<T> | "too large" = yield* transport
+          .json<Page<T>>({
+            path: collectionPath(resource, options.namespace),
+            query: { labelSelector, fieldSelector, limit, continue: token },
+            headers: options.metadataOnly ? metadataHeaders("PartialObjectMetadataList") : undefined,
+          })
+          .pipe(
+            Effect.catchIf(
+              ({ reason }) => reason === REPLY_TOO_LARGE && limit > 1,
+              () => Effect.succeed("too large" as const),
+            ),
+          );
+        if (page === "too large") {
+          limit = Math.ceil(limit / 8);
+          continue;
+        }
         if (page.items === undefined || page.metadata === undefined) {
           return yield* new KubeError({ code: 0, message: `the reply is not a list of ${resource.plural}` });
         }
+        count += page.items?.length ?? 0;
+        if (count > maxObjects) return yield* tooManyObjects(resource, maxObjects);
         onPage(page.items ?? []);
         token = page.metadata.continue;
         if (!token) return page.metadata.resourceVersion ?? "";

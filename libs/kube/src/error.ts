@@ -23,8 +23,11 @@ export interface Status {
   readonly details?: StatusDetails;
 }
 
-export const fromStatus = (code: number, status: Status): KubeError =>
-  new KubeError({ code, message: status.message ?? `HTTP ${code}`, reason: status.reason, details: status.details });
+/** Another cluster's server may put anything in a field. */
+const textOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
+
+export const fromStatus = (code: number, { message, reason, details }: Status): KubeError =>
+  new KubeError({ code, message: textOf(message) ?? `HTTP ${code}`, reason: textOf(reason), details });
 
 export const fromReply = (code: number, body: string): KubeError => {
   try {

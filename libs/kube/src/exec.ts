@@ -4,6 +4,7 @@ import { Pods } from "./builtin.ts";
 import type { KubeClient } from "./client.ts";
 import { fromReply, fromStatus, type KubeError, type Status, unanswered } from "./error.ts";
 import { objectPath, type Ref } from "./resource.ts";
+import { Tail } from "./tail.ts";
 import { pathOn } from "./transport.ts";
 
 export interface ExecRequest {
@@ -20,12 +21,16 @@ export interface ExecResult {
   readonly exitCode: number;
   /** The end of standard output and standard error, as they arrived. */
   readonly output: string;
+  readonly truncated: boolean;
 }
 
 const STDIN = 0;
 const STATUS = 3;
 const HANDSHAKE_MS = 30_000;
 const PING_MS = 20_000;
+/** A kubelet sends frames of 32 KiB. */
+const MAX_FRAME_BYTES = 1024 * 1024;
+const MAX_VERDICT_LENGTH = 256 * 1024;
 
 const exitCodeOf = (status: Status & { readonly status?: string }): number | undefined => {
   if (status.status === "Success") return 0;
@@ -44,8 +49,13 @@ export const exec = (kube: KubeClient, request: ExecRequest): Effect.Effect<Exec
       if (request.stdin !== undefined) query.set("stdin", "true");
       for (const word of request.argv) query.append("command", word);
       const url = server.origin + pathOn(server, objectPath(Pods, request.pod, "exec"), query);
-      const socket = new WebSocket(url, ["v4.channel.k8s.io"], { agent, headers, handshakeTimeout: HANDSHAKE_MS });
-      let tail = Buffer.alloc(0);
+      const socket = new WebSocket(url, ["v4.channel.k8s.io"], {
+        agent,
+        headers,
+        handshakeTimeout: HANDSHAKE_MS,
+        maxPayload: MAX_FRAME_BYTES,
+      });
+      const tail = new Tail(request.tailBytes);
       let verdict = "";
       // Pings keep a long, silent command from being cut off by a proxy's idle timeout.
       const pings = setInterval(() => socket.readyState === WebSocket.OPEN && socket.ping(), PING_MS);
@@ -65,7 +75,8 @@ export const exec = (kube: KubeClient, request: ExecRequest): Effect.Effect<Exec
           return finish(Effect.fail(unanswered(cause)));
         }
         const exitCode = exitCodeOf(status);
-        if (exitCode !== undefined) return finish(Effect.succeed({ exitCode, output: tail.toString() }));
+        if (exitCode !== undefined)
+          return finish(Effect.succeed({ exitCode, output: tail.toString(), truncated: tail.isTruncated }));
         const neverStarted = /failed to (start|create) exec|executable file not found/.test(status.message ?? "");
         finish(Effect.fail(fromStatus(neverStarted ? 400 : 0, status)));
       };
@@ -74,8 +85,8 @@ export const exec = (kube: KubeClient, request: ExecRequest): Effect.Effect<Exec
         if (request.stdin) socket.send(Buffer.concat([Buffer.of(STDIN), Buffer.from(request.stdin)]));
       });
       socket.on("message", (frame: Buffer) => {
-        if (frame[0] === STATUS) verdict += frame.subarray(1).toString();
-        else tail = Buffer.concat([tail, frame.subarray(1)]).subarray(-request.tailBytes);
+        if (frame[0] === STATUS) verdict = (verdict + frame.subarray(1).toString()).slice(0, MAX_VERDICT_LENGTH);
+        else tail.push(frame.subarray(1));
       });
       socket.on("unexpected-response", (_, reply) => {
         let body = "";

@@ -27,6 +27,10 @@ export class Store<T extends KubeObject, Index extends string = never> {
     return this.#objects.get(typeof ref === "string" ? ref : keyOf(ref));
   }
 
+  get size(): number {
+    return this.#objects.size;
+  }
+
   all(): Array<T> {
     return [...this.#objects.values()];
   }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as Effect from "effect/Effect";
 import type { Access, Credentials } from "./credentials.ts";
 import { fromReply, KubeError, unanswered } from "./error.ts";
+import { lineReader } from "./lines.ts";
 
 export interface Call {
   readonly method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -27,7 +28,10 @@ export interface Transport {
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const MAX_ATTEMPTS = 6;
-const MAX_REPLY_BYTES = 256 * 1024 * 1024;
+/** Holds any one object that etcd can. A page of a list that is over it is asked for again, smaller. */
+export const MAX_REPLY_BYTES = 16 * 1024 * 1024;
+/** The `reason` of the error for a reply over that limit. */
+export const REPLY_TOO_LARGE = "ReplyTooLarge";
 
 export const pathOn = (server: URL, path: string, query: URLSearchParams): string =>
   `${server.pathname.replace(/\/$/, "")}${path}${query.size > 0 ? `?${query.toString()}` : ""}`;
@@ -64,7 +68,13 @@ const readBody = async (reply: http.IncomingMessage): Promise<string> => {
   let size = 0;
   for await (const chunk of reply as AsyncIterable<Buffer>) {
     size += chunk.length;
-    if (size > MAX_REPLY_BYTES) throw new Error(`the reply is over ${MAX_REPLY_BYTES} bytes`);
+    if (size > MAX_REPLY_BYTES) {
+      throw new KubeError({
+        code: 0,
+        reason: REPLY_TOO_LARGE,
+        message: `the API server's reply is over ${MAX_REPLY_BYTES} bytes`,
+      });
+    }
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();
@@ -122,14 +132,10 @@ export const makeTransport = (credentials: Credentials, headers: Readonly<Record
     lines: (call, onLine) =>
       withDeadline(call.timeoutMs ?? DEFAULT_TIMEOUT_MS, async (signal, extend) => {
         const reply = await open(call, signal);
-        let rest = "";
-        for await (const chunk of reply.setEncoding("utf8") as AsyncIterable<string>) {
+        const take = lineReader(MAX_REPLY_BYTES, onLine);
+        for await (const chunk of reply as AsyncIterable<Buffer>) {
           extend();
-          const lines = chunk.split("\n");
-          lines[0] = rest + (lines[0] ?? "");
-          rest = lines.pop() ?? "";
-          if (rest.length > MAX_REPLY_BYTES) throw new Error(`a line is over ${MAX_REPLY_BYTES} bytes`);
-          for (const line of lines) if (line !== "") onLine(line);
+          take(chunk);
         }
       }),
   };

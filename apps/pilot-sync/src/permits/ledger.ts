@@ -10,9 +10,8 @@ import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import * as Semaphore from "effect/Semaphore";
+import { capacityProblem } from "./capacity.ts";
 
-/** Kubernetes allows an object 256 KiB of annotations. */
-const MAX_BYTES = 240 * 1024;
 const MAX_CONFLICTS = 20;
 
 const decode = Schema.decodeResult(Schema.fromJsonString(Schema.Array(Grant)));
@@ -59,11 +58,9 @@ export const makeLedger = Effect.gen(function* () {
     }
     const [answer, next] = decide(grants.success);
     if (next === grants.success) return answer;
-    const text = JSON.stringify(next);
-    if (text.length > MAX_BYTES && next.length > grants.success.length) {
-      return yield* new Transient({ message: `the ledger is full, with ${grants.success.length} permits` });
-    }
-    cache.put(keepAll(yield* write(lease, text)));
+    const message = capacityProblem(grants.success, next);
+    if (message) return yield* new Transient({ message });
+    cache.put(keepAll(yield* write(lease, JSON.stringify(next))));
     return answer;
   });
 

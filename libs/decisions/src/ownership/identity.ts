@@ -28,7 +28,7 @@ export const describeDependent = ({ resource, meta, cluster }: Dependent): strin
   `${groupKind(resource)} ${keyOf(meta)}${inCluster(cluster)}`;
 
 /** The other clusters that a spec names, each once. */
-export const clustersOf = ({ spec }: Ownership): Map<string, ClusterRef> =>
+export const clustersOf = ({ spec }: Pick<Ownership, "spec">): Map<string, ClusterRef> =>
   new Map(
     [spec.owner, spec.fallbackOwner, ...spec.dependents].flatMap((ref) =>
       ref?.cluster ? [[clusterName(ref.cluster), ref.cluster] as const] : [],

@@ -1,7 +1,7 @@
 import { parse } from "yaml";
 import type { Problem } from "./observation.ts";
 
-const MAX_KUBECONFIG_BYTES = 128 * 1024;
+export const MAX_KUBECONFIG_BYTES = 128 * 1024;
 
 /** All that a user's kubeconfig may set. The other keys run a command, read a file of ours or redirect the call. */
 const ALLOWED = {

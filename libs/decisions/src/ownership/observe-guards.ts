@@ -3,7 +3,7 @@ import type { BusConnection } from "@windlass/bus/bus";
 import { ask } from "@windlass/bus/messages";
 import type { KubeObject, Resource } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
-import { type Cluster, read } from "./cluster.ts";
+import { type Cluster, MAX_LISTED_OBJECTS, read } from "./cluster.ts";
 import type { Reach } from "./connections.ts";
 import { isClaim, isVolume } from "./guards.ts";
 import { canBeInUse, toWorkload, type Workload, WORKLOAD_KINDS } from "./in-use.ts";
@@ -22,7 +22,7 @@ const listWorkloads = Effect.fnUntraced(function* (
   const cluster = yield* reach.cluster(name);
   const listAs = (reader: Cluster, kind: (typeof WORKLOAD_KINDS)[number]) => {
     const found: Array<Workload> = [];
-    const listed = reader.kube.pages(kind, { namespace }, (page) =>
+    const listed = reader.kube.pages(kind, { namespace, maxObjects: MAX_LISTED_OBJECTS }, (page) =>
       found.push(...page.map((object) => toWorkload(kind.kind, object))),
     );
     return Effect.as(read(reader, kind.plural, listed), found);

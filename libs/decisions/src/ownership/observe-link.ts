@@ -5,6 +5,7 @@ import {
   type OwnerRef,
   type Ownership,
 } from "@windlass/api/ownership";
+import { TOO_MANY_OBJECTS } from "@windlass/kube/client";
 import type { Meta, Resource } from "@windlass/kube/resource";
 import { formatSelector } from "@windlass/kube/selector";
 import * as Effect from "effect/Effect";
@@ -75,14 +76,16 @@ const findMatches = Effect.fnUntraced(function* (
   }
   const found: Array<Meta> = [];
   let overflowed = false;
-  const query = { namespace, labelSelector: formatSelector(selector), metadataOnly: true };
+  const query = { namespace, labelSelector: formatSelector(selector), metadataOnly: true, maxObjects: MAX_DEPENDENTS };
   const listed = cluster.kube.pages(resource, query, (page) => {
-    overflowed ||= found.length + page.length > MAX_DEPENDENTS || page.length > budget.left;
+    overflowed ||= page.length > budget.left;
     if (overflowed) return;
     budget.left -= page.length;
     found.push(...page.map(metaOf));
   });
-  yield* read(cluster, resource.plural, listed);
+  yield* Effect.mapError(read(cluster, resource.plural, listed), (problem) =>
+    problem.reason === TOO_MANY_OBJECTS ? TOO_MANY : problem,
+  );
   return overflowed ? yield* Effect.fail(TOO_MANY) : found;
 });
 

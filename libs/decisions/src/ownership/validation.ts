@@ -1,5 +1,10 @@
 import { ClusterRef, DependentRef, OwnerRef, OwnershipSpec } from "@windlass/api/ownership";
+import { specSizeProblem } from "@windlass/api/size";
 import { isEmptySelector, selectorProblem } from "@windlass/kube/selector";
+import { clustersOf } from "./identity.ts";
+
+/** Each has connections of its own, and an entry in status. */
+export const MAX_CLUSTERS = 64;
 
 const API_VERSION = /^([a-z0-9]([-a-z0-9.]*[a-z0-9])?\/)?[a-z0-9]+$/;
 const KIND = /^[A-Za-z][-A-Za-z0-9]*$/;
@@ -31,6 +36,8 @@ function* refProblems(path: string, ref: OwnerRef | DependentRef, shape: Shape):
 }
 
 function* problems(spec: OwnershipSpec): Generator<string> {
+  yield specSizeProblem(spec) ?? "";
+  if (clustersOf({ spec }).size > MAX_CLUSTERS) yield `spec.dependents: names more than ${MAX_CLUSTERS} other clusters`;
   yield* strayFields("spec", spec, OwnershipSpec);
   yield* refProblems("spec.owner", spec.owner, OwnerRef);
   if (spec.fallbackOwner) yield* refProblems("spec.fallbackOwner", spec.fallbackOwner, OwnerRef);

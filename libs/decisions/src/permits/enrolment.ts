@@ -93,10 +93,12 @@ export const describeWorkload = (
   };
 };
 
-export const membersOf = (workload: Workload, podsOf: (set: StatefulSet) => ReadonlyArray<Pod>): Array<Member> =>
-  workload.sets.flatMap((set) => {
+export const membersOf = (workload: Workload, podsOf: (set: StatefulSet) => ReadonlyArray<Pod>): Array<Member> => {
+  // Past the limit no budget holds, and a name for each pod that is only wanted could take any amount of memory.
+  const isTooLarge = workload.sets.reduce((sum, set) => sum + replicasOf(set), 0) > Identity.MAX_MEMBERS;
+  return workload.sets.flatMap((set) => {
     const pods = new Map(podsOf(set).flatMap((pod) => (Identity.isPodOf(pod, set) ? [[pod.metadata.name, pod]] : [])));
-    return [...new Set([...Identity.wantedPods(set), ...pods.keys()])].map((name) => ({
+    return [...new Set([...(isTooLarge ? [] : Identity.wantedPods(set)), ...pods.keys()])].map((name) => ({
       key: keyOf({ namespace: workload.namespace, name }),
       name,
       set,
@@ -104,3 +106,4 @@ export const membersOf = (workload: Workload, podsOf: (set: StatefulSet) => Read
       wanted: isWanted(set, name),
     }));
   });
+};

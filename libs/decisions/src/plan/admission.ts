@@ -1,8 +1,9 @@
 import type { Plan } from "@windlass/api/plan";
 import { MAX_IN_FLIGHT } from "@windlass/api/plan-spec";
 import type { NodeFailure, NodeRun } from "@windlass/api/plan-status";
+import { textBytes } from "@windlass/api/size";
 import { turnWaitOn } from "./exclusive.ts";
-import { isStopped } from "./failures.ts";
+import { isStopped, MAX_NODE_MESSAGE } from "./failures.ts";
 import type { Fleet } from "./fleet.ts";
 import { type NodeView, obstacleOn } from "./node.ts";
 import { orderWaitOn, predecessors } from "./order.ts";
@@ -10,6 +11,14 @@ import { nameSome, type Wait } from "./wait.ts";
 
 /** One write's transitions must fit the journal. The write itself brings on the pass that starts more. */
 const MAX_STARTS_PER_PASS = 50;
+
+/** For the runs and the failures together, so that the largest spec fits beside them in etcd. */
+export const MAX_NODES_BYTES = 960 * 1024;
+
+/** The most that a run and its permit can come to, or else the failure that takes their place. */
+const runBytes = (node: string, version = ""): number =>
+  1_000 + MAX_NODE_MESSAGE + 3 * node.length + textBytes(version);
+const failureBytes = (node: string): number => 500 + MAX_NODE_MESSAGE + node.length;
 
 export interface AdmissionInput {
   readonly plan: Plan;
@@ -50,8 +59,17 @@ export const admit = (input: AdmissionInput): Admission => {
   const nodes: Array<NodeView> = [];
   let wait: Wait | undefined;
 
+  let room = MAX_NODES_BYTES;
+  for (const { node, version } of runs) room -= runBytes(node, version);
+  for (const { node } of failures) room -= failureBytes(node);
+
   const tryToStart = (node: NodeView): boolean => {
     const { name } = node.metadata;
+    const bytes = runBytes(name, plan.status?.latestVersion);
+    if (bytes > room) {
+      wait ??= { reason: "StatusFull", message: "status has no room for another node until one ends" };
+      return false;
+    }
     const obstacle = obstacleOn(plan, node);
     const why = obstacle
       ? { reason: "NodeUnavailable", message: `node ${name} ${obstacle}` }
@@ -60,6 +78,7 @@ export const admit = (input: AdmissionInput): Admission => {
       if (!wait || why.reason === "Excluded") wait = why;
       return false;
     }
+    room -= bytes;
     nodes.push(node);
     busy.add(name);
     return true;

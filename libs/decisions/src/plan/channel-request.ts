@@ -2,7 +2,7 @@ import http from "node:http";
 import https from "node:https";
 import { type ChannelAnswer, readChannelReply } from "./channel.ts";
 
-const MAX_HEADER_BYTES = 16 * 1024;
+export const MAX_HEADER_BYTES = 16 * 1024;
 
 /** One GET that follows no redirect and reads no body, so that no channel can cost more than its headers. */
 export const requestChannel = (
@@ -21,4 +21,9 @@ export const requestChannel = (
     request.on("error", reject);
     request.on("close", () => reject(new Error("it closed the connection without an answer")));
     signal.addEventListener("abort", () => resolve({ error: `no answer within ${timeoutMs / 1000}s` }));
-  }).catch((error: NodeJS.ErrnoException) => ({ error: `the request failed: ${error.message || error.code}` }));
+  }).catch((error: NodeJS.ErrnoException) => ({
+    error:
+      error.code === "HPE_HEADER_OVERFLOW"
+        ? `its headers are over ${MAX_HEADER_BYTES} bytes`
+        : `the request failed: ${error.message || error.code}`,
+  }));

@@ -2,6 +2,9 @@ import { hash as digest } from "node:crypto";
 import type { Plan } from "@windlass/api/plan";
 import { isSelected, markerOn, type NodeView } from "./node.ts";
 
+/** Twice what Kubernetes supports in a cluster. */
+export const MAX_NODES = 10_000;
+
 interface Place {
   readonly rank: string;
   readonly name: string;
@@ -29,6 +32,13 @@ export class Fleet {
 
   get total(): number {
     return this.#selected.size;
+  }
+
+  /** As `field: cause`. */
+  get problem(): string | undefined {
+    return this.total > MAX_NODES
+      ? `spec.nodeSelector: selects more than ${MAX_NODES} nodes; split the Plan`
+      : undefined;
   }
 
   get dueCount(): number {

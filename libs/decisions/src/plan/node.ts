@@ -1,4 +1,5 @@
 import type { Plan } from "@windlass/api/plan";
+import { clip } from "@windlass/api/status";
 import type { Node } from "@windlass/kube/builtin";
 import { keepMeta } from "@windlass/kube/cache";
 import type { Meta } from "@windlass/kube/resource";
@@ -36,7 +37,7 @@ export const viewNode = ({ metadata, spec, status }: Node): NodeView => {
     ),
     ready: ready?.status === "True",
     readySince: ready?.lastTransitionTime,
-    bootId: status?.nodeInfo?.bootID,
+    bootId: status?.nodeInfo?.bootID && clip(status.nodeInfo.bootID, 64),
     kubeletVersion: status?.nodeInfo?.kubeletVersion,
   };
 };

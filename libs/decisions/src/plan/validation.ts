@@ -1,6 +1,7 @@
 import { parseDuration } from "@windlass/api/duration";
 import type { Plan } from "@windlass/api/plan";
 import type { PlanSpec } from "@windlass/api/plan-spec";
+import { specSizeProblem } from "@windlass/api/size";
 import { keyOf } from "@windlass/kube/resource";
 import { isLabelKey, isLabelValue, selectorProblem } from "@windlass/kube/selector";
 import { scheduleProblem } from "../cron.ts";
@@ -23,6 +24,7 @@ type Problem = string | false | undefined;
 const under = (field: string, problem: Problem): Problem => problem && field + problem;
 
 const specProblems = (spec: PlanSpec, now: number): Array<Problem> => [
+  specSizeProblem(spec),
   (spec.concurrency ?? 0) < 1 && "spec.concurrency: set it to 1 or more, or no node can start",
   spec.nodeSelector
     ? under("spec.nodeSelector: ", selectorProblem(spec.nodeSelector))

@@ -11,7 +11,12 @@ export const packNames = (names: Iterable<string>): Array<string> | undefined =>
     const [, prefix, digits] = NUMBERED.exec(name) ?? [];
     const open = runs.at(-1);
     if (prefix === undefined) runs.push({ prefix: name });
-    else if (open?.prefix === prefix && open.last === Number(digits) - 1) open.last++;
+    else if (
+      open?.prefix === prefix &&
+      open.last === Number(digits) - 1 &&
+      Number(digits) - (open.first ?? 0) < MAX_RUN
+    )
+      open.last++;
     else runs.push({ prefix, first: Number(digits), last: Number(digits) });
   }
   const packed = runs.map(({ prefix, first, last }) => `${prefix}${first ?? ""}${first === last ? "" : `..${last}`}`);

@@ -62,6 +62,14 @@ const membersOf = (set: StatefulSet, pods: ReadonlyMap<string, Pod>): Array<Memb
     return { name, pod, set, rack: Workload.rackOf(set, pod), workload: Workload.workloadOf(set), keepsName: true };
   });
 
+/** Stops one past the limit, so that StatefulSets which want millions of pods cost no more than one that is refused. */
+const membersOfAll = (sets: ReadonlyArray<StatefulSet>, of: (set: StatefulSet) => Array<Member>): Array<Member> =>
+  sets
+    .values()
+    .flatMap(of)
+    .take(Workload.MAX_MEMBERS + 1)
+    .toArray();
+
 const looseMember = (pod: Pod): Member => {
   const owner = controllerOf(pod);
   const workload = owner ? `${owner.kind.toLowerCase()}/${owner.name}` : "pods";
@@ -76,7 +84,7 @@ const futureLabels = (set: StatefulSet, name: string): Record<string, string> =>
 });
 
 const selected = (selector: NonNullable<TaskSpec["selector"]>, seen: Seen, pods: ReadonlyMap<string, Pod>) => [
-  ...seen.statefulSets.flatMap((set) =>
+  ...membersOfAll(seen.statefulSets, (set) =>
     membersOf(set, pods).filter(({ name, pod }) =>
       matchesSelector(selector, pod?.metadata.labels ?? futureLabels(set, name)),
     ),
@@ -115,12 +123,12 @@ export const resolveTarget = (spec: TaskSpec, seen: Seen): Target | Problem => {
   }
   const racks = seen.statefulSets.filter((set) => isRackOf(set, datacenter));
   return targetOf(
-    racks.flatMap((set) => membersOf(set, pods)).map((member) => ({ ...member, datacenter })),
+    membersOfAll(racks, (set) => membersOf(set, pods)).map((member) => ({ ...member, datacenter })),
     datacenter.metadata.uid,
   );
 };
 
 /** Whether a job's filters let a member through. Every command honours both. */
-export const isInJob = ({ args }: TaskJob, member: Pick<Member, "name" | "rack">): boolean =>
+export const isInJob = ({ args }: Pick<TaskJob, "args">, member: Pick<Member, "name" | "rack">): boolean =>
   (!args?.pod_name || args.pod_name === member.name) &&
   (!args?.rack || args.rack === member.rack || (member.rack !== "" && cleanLabel(args.rack) === member.rack));

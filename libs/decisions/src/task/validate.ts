@@ -1,4 +1,5 @@
 import { parseDuration } from "@windlass/api/duration";
+import { specSizeProblem } from "@windlass/api/size";
 import { type Task, TaskJob, type TaskSpec } from "@windlass/api/task";
 import { jobArgs } from "@windlass/api/task-args";
 import { MAX_MEMBERS } from "@windlass/drivers/workload";
@@ -9,9 +10,10 @@ import { membersFor } from "./policy.ts";
 import { type Problem, type Target } from "./target.ts";
 
 // With the bounds on podStatuses and the journal, these keep the largest Task below etcd's 1.5 MiB.
-const MAX_JOBS_BYTES = 64 * 1024;
-const MAX_NAMES_BYTES = 128 * 1024;
-const MAX_WORKLOADS = 100;
+export const MAX_JOBS_BYTES = 64 * 1024;
+export const MAX_TASK_SPEC_BYTES = 128 * 1024;
+export const MAX_NAMES_BYTES = 128 * 1024;
+export const MAX_WORKLOADS = 100;
 
 const quote = (text: string): string => JSON.stringify(text.slice(0, 100));
 
@@ -72,6 +74,7 @@ export const specProblem = (task: Task): Problem | undefined => {
     targetProblem(task) ??
     at("spec.jobs", jobs.length === 0 && "needs at least one job") ??
     at("spec.jobs", JSON.stringify(jobs).length > MAX_JOBS_BYTES && `is over ${MAX_JOBS_BYTES} bytes`) ??
+    specSizeProblem(task.spec, MAX_TASK_SPEC_BYTES) ??
     jobs.map(jobProblem).find(Boolean) ??
     at("spec.concurrencyPolicy", oneOf(concurrencyPolicy, ["Forbid", "Allow"])) ??
     at("spec.restartPolicy", oneOf(restartPolicy, ["OnFailure", "Never"])) ??

@@ -15,6 +15,8 @@ import { adjusted, readSchedule, SCHEDULE_FORM } from "./adjustments.ts";
 const TASK_FIELDS = ["podTimeout", "ttlSecondsAfterFailure", "suspend", "cancel", "permitOverride"];
 const JOB_FIELDS = ["disruptive", "idempotent", "onFailure", "podTimeout"];
 
+/** Reading YAML takes time in the square of its keys. */
+export const MAX_ANNOTATION_BYTES = 64 * 1024;
 const INT32_MAX = 2_147_483_647;
 /** cass-operator leaves the runs to their TTL, so a mirror keeps as many as it may. */
 const MIRROR_HISTORY = 100;
@@ -26,6 +28,8 @@ const annotated = (
   name: string,
   allowed?: ReadonlyArray<string>,
 ): Result.Result<object, Notice> => {
+  if (Buffer.byteLength(annotations?.[name] ?? "") > MAX_ANNOTATION_BYTES)
+    return invalid(`annotation ${name}: is over ${MAX_ANNOTATION_BYTES} bytes`);
   let fields: unknown;
   try {
     // Through JSON, which refuses an alias that contains itself.

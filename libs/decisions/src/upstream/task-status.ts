@@ -5,7 +5,7 @@ import type { Notice } from "@windlass/controller/reflection";
 import { unpackNames } from "../task/name-set.ts";
 
 /** Keeps a CassandraTask well below etcd's limit on an object. */
-const MAX_POD_STATUSES = 2_000;
+export const MAX_POD_STATUSES = 2_000;
 
 /** cass-operator gives each condition its type as its reason. */
 const plain = (type: string, status: boolean, message = ""): ConditionUpdate => ({

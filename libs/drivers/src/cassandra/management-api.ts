@@ -25,6 +25,7 @@ const DEFAULT_PORT = 8080;
 /** Submitting does some of the work's checks, so it gets longer than a question does. */
 const SUBMIT_FACTOR = 6;
 const DRAIN_FACTOR = 12;
+export const MAX_KEYSPACES = 10_000;
 const JOB_ID = /^[\w-]{1,64}$/;
 
 const Features = Schema.Struct({ features: Schema.Array(Schema.String) });
@@ -65,7 +66,15 @@ export const managementApi = (kube: KubeClient, pod: Pod, settings: ApiSettings,
   const accepted = (what: string) => (reply: PodReply) =>
     reply.status >= 200 && reply.status < 300 ? Effect.succeed(reply) : Effect.fail(refusal(what, reply));
 
-  const keyspaces = Effect.flatMap(get("ops/keyspace"), readJson("the list of keyspaces", Schema.Array(Schema.String)));
+  const keyspaces = Effect.flatMap(
+    get("ops/keyspace"),
+    readJson("the list of keyspaces", Schema.Array(Schema.String.check(Schema.isPattern(/^\w{1,256}$/)))),
+  ).pipe(
+    Effect.filterOrFail(
+      (names) => names.length <= MAX_KEYSPACES,
+      () => new MemberError({ message: `the node has more than ${MAX_KEYSPACES} keyspaces` }),
+    ),
+  );
   const replicationOf = (keyspace: string) =>
     get(`ops/keyspace/replication?keyspaceName=${encodeURIComponent(keyspace)}`).pipe(
       Effect.flatMap(readJson("the replication of a keyspace", StringMap)),

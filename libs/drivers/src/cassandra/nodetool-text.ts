@@ -38,7 +38,7 @@ export const parseStatus = (text: string): Array<RingEntry> => {
 /** From `nodetool describecluster`, which lists the keyspaces from Cassandra 4.0 on. */
 export const parseReplication = (text: string): Replication =>
   new Map(
-    text.matchAll(/^\s*(\w+) -> (.*)$/gm).map(([, keyspace = "", description = ""]) => {
+    text.matchAll(/^[ \t]*(\w+) -> (.*)$/gm).map(([, keyspace = "", description = ""]) => {
       const [, strategy = "", options = ""] = /^Replication class: (\S+) \{(.*)\}/.exec(description) ?? [];
       const pairs = options.split(", ").flatMap((pair) => {
         const [, key, value = ""] = /^(.+)=([^=]*)$/.exec(pair) ?? [];

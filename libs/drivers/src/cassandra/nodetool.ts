@@ -20,7 +20,7 @@ export const NodetoolSettings = Schema.Struct({
 });
 export type NodetoolSettings = typeof NodetoolSettings.Type;
 
-const TAIL_BYTES = 4 * 1024 * 1024;
+export const TAIL_BYTES = 4 * 1024 * 1024;
 const OUTPUT_CHARACTERS = 1024;
 const QUESTION_MS = 60_000;
 const MAX_IDENTITIES = 20_000;
@@ -32,11 +32,11 @@ const WITH_LOGIN =
 /** Java's stack trace would push the reason out of the part that status keeps. */
 const gist = (output: string): string =>
   output
-    .replaceAll(/^\s+(at |\.\.\. \d+ more).*\n?/gm, "")
+    .replaceAll(/^[ \t]+(at |\.\.\. \d+ more).*\n?/gm, "")
     .trim()
     .slice(-OUTPUT_CHARACTERS);
 
-/** Runs nodetool in a pod. `text` is all of its output, and `shown` the part for status, without credentials. */
+/** Runs nodetool in a pod. `text` is its output, and `shown` the part for status, without credentials. */
 export const runNodetool = Effect.fnUntraced(function* (
   kube: KubeClient,
   pod: Pod,
@@ -51,11 +51,11 @@ export const runNodetool = Effect.fnUntraced(function* (
   }
   const argv = [program, ...(port ? ["-p", String(port)] : []), ...(ssl ? ["--ssl"] : []), ...words];
   const command = login ? { argv: ["sh", "-c", WITH_LOGIN, "sh", ...argv], stdin: `${secrets.join(" ")}\n` } : { argv };
-  const { exitCode, output } = yield* within(timeoutMs)(
+  const { exitCode, output, truncated } = yield* within(timeoutMs)(
     execInPod(kube, pod, { ...command, container, tailBytes: TAIL_BYTES }),
   );
   const shown = gist(redact(output, secrets));
-  if (exitCode === 0) return { text: output, shown };
+  if (exitCode === 0) return { text: output, shown, truncated };
   return yield* new MemberError({ message: `nodetool ${words[0]} exited with ${exitCode}`, output: shown, exitCode });
 });
 
@@ -64,7 +64,13 @@ const identities = new Map<string, { readonly self: string; readonly version?: s
 
 export const nodetoolNode = (kube: KubeClient, pod: Pod, settings: NodetoolSettings): CassandraNode => {
   const { uid } = pod.metadata;
-  const ask = (word: string) => Effect.map(runNodetool(kube, pod, settings, [word], QUESTION_MS), ({ text }) => text);
+  // Part of a ring or of a list of keyspaces would pass for all of it.
+  const ask = (word: string) =>
+    Effect.flatMap(runNodetool(kube, pod, settings, [word], QUESTION_MS), ({ text, truncated }) =>
+      truncated
+        ? Effect.fail(new MemberError({ message: `nodetool ${word} printed over ${TAIL_BYTES} bytes` }))
+        : Effect.succeed(text),
+    );
   const identify = Effect.gen(function* () {
     const [info, version] = yield* Effect.all([ask("info"), ask("version")], { concurrency: 2 });
     const self = parseHostId(info);

@@ -4,8 +4,11 @@ import { isPodReady } from "@windlass/kube/pod";
 import { controllerOf } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
 import type { Attempt, AttemptResult, Command, PodView } from "../command.ts";
+import { isInJob } from "../target.ts";
 import { livePod } from "./call.ts";
 
+/** One permit names every pod of the rack, in status and in the ledger. */
+export const MAX_FAST_RACK = 1_000;
 const EVICTION_RETRY_MS = 500;
 const MAX_EVICTION_RETRY_MS = 5_000;
 
@@ -49,6 +52,16 @@ export const restart: Command = {
   abandonable: true,
   replacesPods: true,
   byRack: ({ fast }) => fast ?? false,
+  checkTarget: (members, args) => {
+    const racks = args.fast
+      ? Map.groupBy(
+          members.filter((member) => isInJob({ args }, member)),
+          ({ rack }) => rack,
+        )
+      : [];
+    const large = [...racks].find(([rack, pods]) => rack && pods.length > MAX_FAST_RACK);
+    return large && `fast: rack ${large[0]} has more than ${MAX_FAST_RACK} pods`;
+  },
   checkMember: ({ pod, rack, set }, { fast }) => {
     if (pod && !controllerOf(pod)) return "it has no controller, so nothing would bring it back";
     return fast && !(set && rack)
