@@ -19,7 +19,7 @@ export class MemberError extends Data.TaggedError("MemberError")<{
 
 const OUTPUT_CHARACTERS = 1024;
 /** Markup and binary output grow up to sixfold when they are stored. */
-const MAX_STORED_OUTPUT_BYTES = 1536;
+export const MAX_STORED_OUTPUT_BYTES = 1536;
 
 /** The most that `callPod` reads. */
 export const WHOLE_REPLY = 16 * 1024 * 1024;

@@ -25,9 +25,11 @@ it("refuses a selector, or writes a query that matches what it matches", () => {
   let accepted = 0;
   fc.assert(
     fc.property(selector, fc.dictionary(plain, plain), (each, labels) => {
-      if (selectorProblem(each)) return void expect(() => formatSelector(each)).toThrow(RangeError);
-      accepted++;
-      expect(matchesQuery(formatSelector(each), labels)).toBe(matchesSelector(each, labels));
+      if (selectorProblem(each)) expect(() => formatSelector(each)).toThrow(RangeError);
+      else {
+        accepted++;
+        expect(matchesQuery(formatSelector(each), labels)).toBe(matchesSelector(each, labels));
+      }
     }),
     { seed: 1, numRuns: 1000 },
   );

@@ -31,10 +31,9 @@ it("refuses a damaged kubeconfig without quoting it, or gives one with nothing b
       const result = safeKubeconfig(
         all.reduce((text, [at, cut, put]) => text.slice(0, at) + put + text.slice(at + cut), GOOD),
       );
-      if (typeof result !== "string")
-        return void expect(result.message).toMatch(/^the kubeconfig is refused: (?!.*SECRET)/);
+      if (typeof result !== "string") return /^the kubeconfig is refused: (?!.*SECRET)/.test(result.message);
       const { clusters, users } = JSON.parse(result);
-      expect(Object.keys({ ...clusters[0].cluster, ...users[0].user }).join()).toMatch(/^server(,token)?$/);
+      return /^server(,token)?$/.test(Object.keys({ ...clusters[0].cluster, ...users[0].user }).join());
     }),
     { seed: 1, numRuns: 300 },
   );
