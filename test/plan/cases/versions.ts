@@ -30,7 +30,7 @@ export const versionCases = (cluster: Cluster) => {
     channel.answer = () => {};
     await plan.says(/no answer within 3s/, "LatestResolved");
     channel.answer = (response) => void response.writeHead(302, { Location: `/${"v".repeat(20_000)}` }).end();
-    await plan.says(/^NotReady: .*Header overflow/);
+    await plan.says(/^NotReady: .*its headers are over 16384 bytes/);
     context.expect(await plan.jobs()).toEqual([]);
     channel.answer = (response) => void response.writeHead(307, { Location: "/v2" }).write("a body without end");
     await plan.inPhase("Succeeded", "v2");
