@@ -4,6 +4,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { Agent, createServer, request as send } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
+import { Transform } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -30,7 +31,11 @@ export type Fault =
   /** The API server sees nothing. The answer is a Kubernetes Status, or else the plain `text`. */
   | { readonly type: "fail"; readonly status: number; readonly text?: string; readonly retryAfterSeconds?: number }
   /** The API server acts, and the connection is cut in place of its reply. */
-  | { readonly type: "lose-reply" };
+  | { readonly type: "lose-reply" }
+  /** Each part of the reply, such as an event of a watch, comes this much late. */
+  | { readonly type: "lag"; readonly ms: number }
+  /** The API server is asked with these parameters instead, such as an old `resourceVersion`. */
+  | { readonly type: "rewrite"; readonly query: Readonly<Record<string, string>> };
 
 export interface Rule {
   /** The requests that it has caught. */
@@ -48,6 +53,10 @@ export interface FaultProxy {
   inject(matches: (request: ProxiedRequest) => boolean, fault: Fault, times?: number): Rule;
   /** Cuts the matching requests that are under way, such as watches, so that their next attempt meets the rules. */
   cut(matches: (request: ProxiedRequest) => boolean): void;
+  /** Shows only the objects with these labels in every later list and watch of a collection, such as `/api/v1/nodes`. */
+  narrow(path: string, labelSelector: string): void;
+  /** Empties `requests`, which would otherwise grow for as long as the proxy runs. */
+  forget(): void;
   stop(): Promise<void>;
 }
 
@@ -77,6 +86,16 @@ function refuse(response: ServerResponse, fault: Extract<Fault, { type: "fail" }
   response.end(text ?? JSON.stringify(status));
 }
 
+function lagging(ms: number): Transform {
+  return new Transform({
+    transform(chunk: Buffer, _encoding, next) {
+      setTimeout(() => this.push(chunk), ms);
+      next();
+    },
+    flush: (done) => void setTimeout(done, ms),
+  });
+}
+
 /**
  * Starts a proxy in front of a lab's API server, on the caller's loopback. It shows the server's own certificate and
  * passes credentials through, so its kubeconfig acts as the same user as `kubeconfig`. It carries no protocol upgrades.
@@ -90,6 +109,15 @@ export async function startFaultProxy(lab: Lab, kubeconfig = lab.kubeconfig): Pr
   const rules = new Set<ActiveRule>();
   const requests: ProxiedRequest[] = [];
   const underWay = new Map<ProxiedRequest, ServerResponse>();
+  const narrowed = new Map<string, string>();
+
+  function urlFor({ method, path, query }: ProxiedRequest, fault: Fault | undefined): string {
+    const sent = new URLSearchParams(query);
+    const labels = method === "GET" && narrowed.get(path);
+    if (labels) sent.set("labelSelector", [labels, ...query.getAll("labelSelector")].join());
+    for (const [name, value] of Object.entries(fault?.type === "rewrite" ? fault.query : {})) sent.set(name, value);
+    return sent.size > 0 ? `${path}?${sent.toString()}` : path;
+  }
 
   async function relay(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method = "GET", url = "/", headers } = incoming;
@@ -112,7 +140,9 @@ export async function startFaultProxy(lab: Lab, kubeconfig = lab.kubeconfig): Pr
     if (fault?.type === "delay") await sleep(fault.ms);
 
     const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-      send(upstream, { method, path: url, headers, agent }, resolve).on("error", reject).end(body);
+      send(upstream, { method, path: urlFor(request, fault), headers, agent }, resolve)
+        .on("error", reject)
+        .end(body);
     });
     request.status = reply.statusCode;
     if (fault?.type === "hold-reply") await rule?.lifted.promise;
@@ -122,7 +152,7 @@ export async function startFaultProxy(lab: Lab, kubeconfig = lab.kubeconfig): Pr
     }
     response.writeHead(reply.statusCode ?? 502, reply.headers);
     if (isWatch) response.flushHeaders();
-    await pipeline(reply, response);
+    await (fault?.type === "lag" ? pipeline(reply, lagging(fault.ms), response) : pipeline(reply, response));
   }
 
   const server = createServer({ cert: await pem("server.crt"), key: await pem("server.key") }, (incoming, response) => {
@@ -153,6 +183,8 @@ export async function startFaultProxy(lab: Lab, kubeconfig = lab.kubeconfig): Pr
     cut(matches) {
       for (const [request, response] of underWay) if (matches(request)) response.destroy();
     },
+    narrow: (collection, labelSelector) => void narrowed.set(collection, labelSelector),
+    forget: () => void requests.splice(0),
     async stop() {
       const closed = once(server.close(), "close");
       server.closeAllConnections();
