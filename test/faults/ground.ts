@@ -1,0 +1,41 @@
+import { crdOf } from "@windlass/api/crd";
+import { KINDS } from "@windlass/api/kinds";
+import { startLab } from "@windlass/lab/lab";
+import { runIdIn, startHistory } from "./history.ts";
+import { followRemovals } from "./removals.ts";
+
+const BOOT_MS = 400;
+
+/** A simulated pod is ready at once, and a Job done at once. That would leave a second disruption no time to show. */
+const slowDownPods = (lab) => {
+  const [booting, booted] = [new Set(), new Set()];
+  const isBooting = ({ metadata: { uid, namespace, name }, spec }) => {
+    if (booted.has(uid) || !runIdIn(name) || !spec.nodeName) return false;
+    if (!booting.has(uid)) {
+      booting.add(uid);
+      setTimeout(() => booted.add(uid) && lab.simulator.steer({ namespace, name }, {})(), BOOT_MS);
+    }
+    return true;
+  };
+  lab.simulator.steer(isBooting, { hold: true, unready: true });
+};
+
+/** The one lab that all the sites share, with the oracle's sources. */
+export const startGround = async () => {
+  const lab = await startLab({ nodes: 0, audit: true });
+  await lab.api.apply(KINDS.map(crdOf));
+  slowDownPods(lab);
+  return {
+    lab,
+    history: await startHistory(lab.api),
+    removals: followRemovals(lab),
+    /** By scenario: the writes of its run without a fault. */
+    writes: new Map(),
+    /** What has been tried, for the report. */
+    counts: new Map(),
+    notes: [],
+    count(what, by = 1) {
+      this.counts.set(what, (this.counts.get(what) ?? 0) + by);
+    },
+  };
+};

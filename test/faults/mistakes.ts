@@ -1,0 +1,143 @@
+// For each of the oracle's checks, mistakes that it must catch: a piece of source, what takes its place, a trial, and
+// what the oracle then says.
+import { tryPoints } from "./crash.ts";
+import { grownUnseen, replacedUnderDelete, replacedUnderEviction } from "./namesakes.ts";
+import { COLLECTOR, ownership, PILOT, PLAN, plan, playPlan, TASK, task, withWorkload } from "./scenarios.ts";
+import { playAlone } from "./weather.ts";
+
+const alone = (scenario) => ({ scenario, trial: (site, isEnough) => playAlone(site, scenario, isEnough) });
+
+const crashed = (mode, what, isRipe) => ({
+  scenario: task,
+  async trial(site, isEnough) {
+    const point = { service: TASK, what, nth: 1 };
+    return (await tryPoints(site, [{ scenario: task, points: [point], mode }], { isRipe, isEnough })).violations;
+  },
+});
+
+/** The first member to be evicted does not come back until the other has gone too. */
+const slowToReturn = {
+  ...plan,
+  async play(run) {
+    const first = new Set(run.all("Pod").map(({ metadata }) => metadata.uid));
+    const isNew = ({ metadata }) => run.members.includes(metadata.name) && !first.has(metadata.uid);
+    const release = run.site.ground.lab.simulator.steer(isNew, { unready: true });
+    const ended = playPlan(run);
+    await run.until("both members to go", () => ![...first].some((uid) => run.present.has(uid))).finally(release);
+    await ended;
+  },
+};
+
+export const MISTAKES = [
+  {
+    name: "no permit",
+    check: "budget",
+    says: /made 2 members down/,
+    service: PLAN,
+    file: "libs/decisions/src/plan/node-path.ts",
+    sound: "isBefore(run.step, each) &&",
+    broken: 'isBefore(run.step, each) && each !== "permit" &&',
+    ...alone(slowToReturn),
+  },
+  {
+    name: "acting before recording",
+    check: "once",
+    says: /snapshot was called 2 times/,
+    service: TASK,
+    file: "apps/task/src/reconcile.ts",
+    sound: "const saved = yield* controller.save(task, decision.status,",
+    broken: `service.runs.sync({ ...task, status: decision.status }, granted);
+      const saved = yield* controller.save(task, decision.status,`,
+    ...crashed("crash before", "PATCH tasks/status", (run) => run.calls().length > 0),
+  },
+  {
+    name: "taking an unknown outcome for a success",
+    check: "honest",
+    says: /claims snapshot on/,
+    service: TASK,
+    file: "apps/task/src/step.ts",
+    sound: "if (!resumable && !policy.idempotent) {",
+    broken: 'if (!resumable && !policy.idempotent) { return end(input, "COMPLETED");',
+    ...crashed("crash after", "PATCH tasks/status"),
+  },
+  {
+    name: "a delete with no UID precondition",
+    check: "live",
+    says: /ConfigMap \S+ was deleted while it was wanted/,
+    service: COLLECTOR,
+    file: "libs/kube/src/client.ts",
+    sound: "const preconditions = { uid: guard.uid, resourceVersion: guard.resourceVersion };",
+    broken: "const preconditions = {};",
+    ...alone(replacedUnderDelete),
+  },
+  {
+    name: "an eviction with no UID precondition",
+    check: "live",
+    says: /Pod \S+ was deleted while it was wanted/,
+    service: TASK,
+    file: "libs/kube/src/client.ts",
+    sound: "preconditions: { uid: pod.uid }",
+    broken: "preconditions: {}",
+    ...alone(replacedUnderEviction),
+  },
+  {
+    name: "retiring a member on the word of a cache",
+    check: "live",
+    says: /Pilot \S+ was deleted while it was wanted/,
+    service: PILOT,
+    file: "apps/pilot-sync/src/reconcile.ts",
+    sound: "if (live.pod || live.wanted)",
+    broken: "if (false)",
+    ...alone(grownUnseen),
+  },
+  {
+    name: "leaving a cordon",
+    check: "leftovers",
+    says: /has a cordon/,
+    service: PLAN,
+    file: "libs/decisions/src/plan/cordon.ts",
+    sound: "spec: { unschedulable: null }",
+    broken: "spec: {}",
+    ...alone({ ...plan, play: (run) => playPlan(run, { cordon: true }) }),
+  },
+  {
+    name: "leaving a permit",
+    check: "leftovers",
+    says: /the ledger holds the permit/,
+    service: PILOT,
+    file: "apps/pilot-sync/src/permits/grants.ts",
+    sound: "grants.filter((each) => each !== existing)",
+    broken: "grants",
+    ...alone({ ...task, ...withWorkload(1, 2) }),
+  },
+  {
+    name: "leaving a finalizer",
+    check: "leftovers",
+    says: /has a finalizer/,
+    service: COLLECTOR,
+    file: "apps/ownership-garbage-collector/src/reconcile.ts",
+    sound: "yield* setFinalizer(pass, ownership, false);",
+    broken: "",
+    ...alone(ownership),
+  },
+  {
+    name: "dropping an event",
+    check: "events",
+    says: /event 3 of \S+ \S+ came after event 1/,
+    service: COLLECTOR,
+    file: "libs/controller/src/publisher.ts",
+    sound: "yield* events.publish(",
+    broken: "if (entry.sequence !== 2) yield* events.publish(",
+    ...alone(ownership),
+  },
+  {
+    name: "giving up on a restart that could be looked up",
+    check: "end",
+    says: /Task task: Failed/,
+    service: TASK,
+    file: "libs/decisions/src/task/commands/restart.ts",
+    sound: "resumable: true",
+    broken: "resumable: false",
+    ...crashed("crash after", "POST pods/eviction"),
+  },
+];

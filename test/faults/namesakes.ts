@@ -1,0 +1,234 @@
+// Scenarios that bring their own fault: an object is replaced under its name, or a workload shrinks and grows, at the
+// very moment at which a service cannot know.
+import {
+  bind,
+  COLLECTOR,
+  doom,
+  makePlan,
+  makeTask,
+  makeWorkload,
+  PILOT,
+  PLAN,
+  PLAN_DONE,
+  refTo,
+  RESTART,
+  scale,
+  TASK,
+  untilEnded,
+  untilHealthy,
+  untilPhase,
+  UNTOUCHED,
+  upMembers,
+  WHOLE,
+  withWorkload,
+} from "./scenarios.ts";
+import { expire, presentVersion, rewatch } from "./views.ts";
+import { spell } from "./weather.ts";
+import { injectAt, serviceOf } from "./writes.ts";
+
+/** Holds the first write of a sort. Gives a function that lets it go, and waits for its answer. */
+const catchWrite = async (run, service, what, cause) => {
+  const rule = injectAt(run, { service, what, nth: 1 }, { type: "hold" });
+  const made = await cause();
+  await run.until(what, () => rule.caught[0]);
+  const letGo = () => {
+    rule.lift();
+    return run.until(`the answer to ${what}`, () => rule.caught[0].status);
+  };
+  return { made, letGo };
+};
+
+/** The services hear nothing of what `act` does, then or later. */
+const unseen = async ({ site }, act) => {
+  let blindness = rewatch(site, { type: "hold" });
+  /** Has the services list an earlier moment, and hear nothing after it. */
+  const showOnly = async (version) => {
+    const expiry = expire(site, version);
+    blindness.lift();
+    blindness = rewatch(site, { type: "hold" });
+    await Promise.all(["pods", "statefulsets"].map(expiry.relisted));
+    expiry.lift();
+  };
+  const result = await act(showOnly);
+  const expiry = expire(site);
+  blindness.lift();
+  await expiry.relisted("pods");
+  return result;
+};
+
+const replaceMember = async (run, name) => {
+  await run.remove(run.get("Pod", name));
+  await run.until("its successor", () => upMembers(run).length === 2);
+  run.spared.add(run.get("Pod", name).metadata.uid);
+};
+
+const pair = async (run) => {
+  const [owner, dependent] = await Promise.all([run.make("ConfigMap", "owner"), run.make("ConfigMap", "dependent")]);
+  doom(run, owner, dependent);
+  return { owner, dependent };
+};
+
+export const replacedUnderEviction = {
+  name: "a pod is replaced while its eviction is on the way",
+  services: [TASK, PILOT],
+  ...withWorkload(1),
+  async play(run) {
+    const { made, letGo } = await catchWrite(run, TASK, "POST pods/eviction", () => makeTask(run, [RESTART]));
+    await replaceMember(run, "db-0");
+    await letGo();
+    await untilEnded(run, made);
+  },
+  ends: [...WHOLE, ...UNTOUCHED, "Task task: Succeeded 2/0"],
+};
+
+export const replacedUnderDelete = {
+  name: "an owner and its dependent are replaced while the DELETE is on the way",
+  services: [COLLECTOR],
+  async play(run) {
+    const { owner, dependent } = await pair(run);
+    await bind(run, owner, [refTo(dependent)]);
+    const { letGo } = await catchWrite(run, COLLECTOR, "DELETE configmaps", () => run.remove(owner));
+    await run.remove(dependent);
+    const successors = await pair(run);
+    await letGo();
+    await run.until("a new bond, or the end", () => {
+      const { status } = run.get("Ownership", "link");
+      return status.owner?.uid === successors.owner.metadata.uid || status.phase === "Collected";
+    });
+  },
+  ends: ["ConfigMap owner: present", "ConfigMap dependent: present", "Ownership link: Bound 0/0"],
+};
+
+const ownerReplaced = {
+  name: "an owner and its dependent are replaced unseen",
+  services: [COLLECTOR, PILOT],
+  async play(run) {
+    const { owner, dependent } = await pair(run);
+    await bind(run, owner, [refTo(dependent)]);
+    const successors = await unseen(run, async () => {
+      await Promise.all([owner, dependent].map(run.remove));
+      return pair(run);
+    });
+    await run.until(
+      "a new bond",
+      () => run.get("Ownership", "link").status.owner?.uid === successors.owner.metadata.uid,
+    );
+  },
+  ends: replacedUnderDelete.ends,
+};
+
+const workloadReplaced = {
+  name: "a StatefulSet is replaced unseen under a Task",
+  services: [TASK, PILOT],
+  ...withWorkload(1),
+  async play(run) {
+    const { made, letGo } = await catchWrite(run, TASK, "POST pods/eviction", () => makeTask(run, [RESTART]));
+    await unseen(run, async () => {
+      const old = ["Pod", "Pilot"].flatMap(run.all).map(({ metadata }) => metadata.uid);
+      for (const uid of old) run.byHand.add(uid);
+      await run.remove(run.get("StatefulSet", "db"));
+      await run.until("its pods and Pilots to go", () => !old.some((uid) => run.present.has(uid)));
+      await makeWorkload(run);
+      await run.until("new members", () => upMembers(run).length === 2);
+      for (const { metadata } of upMembers(run)) run.spared.add(metadata.uid);
+      await letGo();
+    });
+    await untilEnded(run, made);
+    await untilHealthy(run);
+  },
+  ends: [...WHOLE, ...UNTOUCHED, "Task task: Failed"],
+};
+
+const taskReplaced = {
+  name: "a Task that holds a permit is replaced unseen",
+  services: [TASK, PILOT],
+  ...withWorkload(2),
+  async play(run) {
+    const { made, letGo } = await catchWrite(run, TASK, "POST pods/eviction", () => makeTask(run, [RESTART]));
+    const successor = await unseen(run, async () => {
+      await run.remove(made);
+      await letGo();
+      return makeTask(run, [RESTART]);
+    });
+    await untilEnded(run, successor);
+  },
+  ends: replacedUnderEviction.ends,
+};
+
+const planReplaced = {
+  name: "a Plan that has cordoned a node is replaced unseen",
+  services: [PLAN, PILOT],
+  ...withWorkload(2),
+  async play(run) {
+    const { made, letGo } = await catchWrite(run, PLAN, "POST pods/eviction", () => makePlan(run));
+    const successor = await unseen(run, async () => {
+      await run.patch(made, { metadata: { finalizers: null } });
+      await run.remove(made);
+      await letGo();
+      return makePlan(run);
+    });
+    await untilPhase(run, successor, "Succeeded", "Failed");
+  },
+  ends: [...WHOLE, ...PLAN_DONE],
+};
+
+const untilRetirementIsWeighed = (run) => {
+  const isLookUp = (request) => serviceOf(request) === PILOT && request.path.endsWith(`/pods/${run.id}-db-1`);
+  return run.until(
+    "db-1 to be looked up twice, or retired",
+    () => run.site.proxy.requests.filter(isLookUp).length > 1 || !run.get("Pilot", "db-1"),
+  );
+};
+
+/** A claim is tied to the Pilot of db-1, and so goes if that member is taken for retired. */
+const shrunkAndGrown = (name, isShrinkSeen) => ({
+  name,
+  services: [PILOT, COLLECTOR],
+  ...withWorkload(0),
+  async play(run) {
+    const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+    const claim = await run.make("PersistentVolumeClaim", "data", { spec });
+    await bind(run, run.get("Pilot", "db-1"), [refTo(claim)], { allowKinds: [claim.kind] });
+    await unseen(run, async (showOnly) => {
+      await scale(run, 1);
+      const shrunk = await presentVersion(run.site);
+      await scale(run, 2);
+      if (isShrinkSeen) await Promise.all([showOnly(shrunk), untilRetirementIsWeighed(run)]);
+    });
+    await untilHealthy(run);
+  },
+  ends: [...WHOLE, ...UNTOUCHED, "PersistentVolumeClaim data: present", "Ownership link: Bound 0/0"],
+});
+
+export const grownUnseen = shrunkAndGrown("a scale down is seen after the scale up that undid it", true);
+
+const membersArrive = {
+  name: "members come to two nodes whose permits were granted while they were empty",
+  services: [PLAN, PILOT],
+  hasMembers: true,
+  async play(run) {
+    run.restarts = 1;
+    for (const member of run.members) run.doomed.add(`pods/${member}`);
+    const isCordon = ({ method, path }) => method === "PATCH" && path.startsWith("/api/v1/nodes/");
+    const rule = run.site.proxy.inject(isCordon, { type: "fail", status: 500 });
+    const plan = await makePlan(run);
+    await run.until("both permits", () => run.grants().length === 2);
+    await makeWorkload(run);
+    await Promise.all([untilHealthy(run), spell()]);
+    rule.lift();
+    await untilPhase(run, plan, "Succeeded", "Failed");
+  },
+  ends: [...WHOLE, ...PLAN_DONE],
+};
+
+export const NAMESAKES = [
+  membersArrive,
+  replacedUnderEviction,
+  replacedUnderDelete,
+  ownerReplaced,
+  workloadReplaced,
+  taskReplaced,
+  planReplaced,
+  shrunkAndGrown("a scale down and up is never seen"),
+  grownUnseen,
+];

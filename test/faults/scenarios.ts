@@ -1,0 +1,192 @@
+// A scenario has a `setUp` that meets no fault, a `play` that does, and the state in which it `ends`.
+import { isMember, isUp } from "./oracle.ts";
+
+export const [TASK, PLAN, PILOT, COLLECTOR] = ["task", "plan-scheduler", "pilot-sync", "ownership-garbage-collector"];
+
+export const makeWorkload = (run, { replicas = 2, annotations } = {}) =>
+  run.make("StatefulSet", "db", {
+    metadata: {
+      labels: { "windlass.ops/pilot": "ready" },
+      annotations: { "windlass.ops/max-unavailable": String(run.budget), ...annotations },
+    },
+    spec: {
+      replicas,
+      podManagementPolicy: "Parallel",
+      selector: { matchLabels: { run: run.id } },
+      template: {
+        metadata: { labels: { run: run.id } },
+        spec: {
+          nodeSelector: { run: run.id },
+          // The host port keeps the members on different nodes.
+          containers: [{ name: "main", image: "lab/busybox:1", ports: [{ containerPort: 7000, hostPort: 7000 }] }],
+        },
+      },
+    },
+  });
+
+export const upMembers = (run) => run.all("Pod").filter((pod) => isMember(pod) && isUp(pod));
+
+export const untilHealthy = (run, count = 2) =>
+  run.until(`${count} healthy Pilots`, () => {
+    const up = upMembers(run).map(({ metadata }) => metadata.uid);
+    const healthy = run.all("Pilot").filter(({ status }) => status?.health === "Healthy" && up.includes(status.podUid));
+    return healthy.length === count;
+  });
+
+export const scale = async (run, replicas) => {
+  for (const pod of run.all("Pod"))
+    if (run.members.indexOf(pod.metadata.name) >= replicas) run.byHand.add(pod.metadata.uid);
+  await run.patch(run.get("StatefulSet", "db"), { spec: { replicas } });
+  await run.until(
+    `${replicas} members`,
+    () => upMembers(run).length === replicas && run.all("Pod").length === replicas,
+  );
+};
+
+export const withWorkload = (restarts, budget = 1) => ({
+  hasMembers: true,
+  async setUp(run) {
+    Object.assign(run, { restarts, budget });
+    if (restarts > 0) for (const member of run.members) run.doomed.add(`pods/${member}`);
+    await makeWorkload(run);
+    await untilHealthy(run);
+    await run.until("the size to be recorded", () => run.get("Pilot", "db-0").status.size);
+  },
+});
+
+const call = (run, name) => ({ name, command: "http", args: { port: run.port, method: "POST", path: `/${name}` } });
+export const RESTART = { name: "bounce", command: "restart" };
+
+export const makeTask = (run, jobs, name = "task", more = {}) =>
+  run.make("Task", name, { spec: { statefulSet: { name: `${run.id}-db` }, jobs, ...more } });
+
+export const untilEnded = (run, { metadata }) =>
+  run.until("the Task to end", () => run.present.get(metadata.uid)?.status?.completionTime);
+
+export const untilPhase = (run, { kind, metadata }, ...phases) =>
+  run.until(`the ${kind} to be ${phases.join(" or ")}`, () =>
+    phases.includes(run.present.get(metadata.uid)?.status?.phase),
+  );
+
+const playTask = async (run) => untilEnded(run, await makeTask(run, [call(run, "snapshot"), RESTART]));
+
+export const makePlan = (run, how = { drain: {} }) =>
+  run.make("Plan", "os", {
+    spec: {
+      version: "v2",
+      concurrency: 2,
+      nodeSelector: { matchLabels: { run: run.id } },
+      upgrade: { image: "lab/busybox:1" },
+      ...how,
+    },
+  });
+
+export const playPlan = async (run, how) => untilPhase(run, await makePlan(run, how), "Succeeded", "Failed");
+
+export const WHOLE = ["db-0", "db-1"].flatMap((name) => [`Pod ${name}: up`, `Pilot ${name}: Present Healthy`]);
+export const UNTOUCHED = ["Node: untouched", "Node: untouched"];
+export const PLAN_DONE = ["Plan os: Succeeded 2/0", "Node: upgraded", "Node: upgraded"];
+const TASK_DONE = ["Task task: Succeeded 2/0", "call db-0 /snapshot", "call db-1 /snapshot"];
+
+/** A call that must not be repeated on each member, and then a restart. */
+export const task = {
+  name: "Task",
+  services: [TASK, PILOT],
+  victims: [TASK],
+  ...withWorkload(1),
+  play: playTask,
+  ends: [...WHOLE, ...UNTOUCHED, ...TASK_DONE],
+};
+
+/** Both nodes may start at once, so only the permits keep them apart. */
+export const plan = {
+  name: "Plan",
+  services: [PLAN, PILOT],
+  victims: [PLAN],
+  ...withWorkload(1),
+  play: (run) => playPlan(run),
+  ends: [...WHOLE, ...PLAN_DONE],
+};
+
+export const combined = {
+  name: "Plan and Task",
+  services: [TASK, PLAN, PILOT],
+  victims: [TASK, PLAN, PILOT],
+  ...withWorkload(2),
+  play: (run) => Promise.all([playTask(run), playPlan(run)]),
+  ends: [...WHOLE, ...PLAN_DONE, ...TASK_DONE],
+};
+
+/** A workload is enrolled, grows, is cleaned up once, and shrinks until a Pilot retires. */
+export const pilot = {
+  name: "Pilot",
+  services: [PILOT, TASK],
+  victims: [PILOT],
+  hasMembers: true,
+  async setUp(run) {
+    run.doomed.add(`pilots/${run.id}-db-1`);
+    await makeTask(run, [call(run, "cleanup")], "cleanup", { suspend: true });
+    await run.until("the template to be seen", () => run.get("Task", "cleanup")?.status);
+  },
+  async play(run) {
+    await makeWorkload(run, { replicas: 1, annotations: { "windlass.ops/after-scale-up": `${run.id}-cleanup` } });
+    await run.until(
+      "the size to be recorded",
+      () => run.get("Pilot", "db-0")?.status?.size && run.get("StatefulSet", "db"),
+    );
+    await scale(run, 2);
+    await run.until("the clean-up to end", () => run.all("Task").some(({ status }) => status?.completionTime));
+    await scale(run, 1);
+    await run.until("the Pilot to go", () => !run.get("Pilot", "db-1"));
+  },
+  ends: [
+    ...WHOLE.filter((line) => line.includes("db-0")),
+    ...UNTOUCHED,
+    "Task cleanup: Waiting 0/0",
+    "Task cleanup-copy: Succeeded 2/0",
+    "call db-0 /cleanup",
+    "call db-1 /cleanup",
+  ],
+};
+
+export const refTo = ({ apiVersion, kind, metadata }) => ({ apiVersion, kind, name: metadata.name });
+
+/** Makes an Ownership, and waits until it is bound. */
+export const bind = async (run, owner, dependents, more = {}) => {
+  const spec = { serviceAccountName: "cleaner", gracePeriod: "0s", owner: refTo(owner), dependents, ...more };
+  const link = await run.make("Ownership", "link", { spec });
+  await untilPhase(run, link, "Bound");
+  return link;
+};
+
+export const doom = (run, owner, dependent) => {
+  run.dependents.set(dependent.metadata.uid, owner.metadata.uid);
+  run.doomed.add(`${dependent.kind.toLowerCase()}s/${dependent.metadata.name}`);
+};
+
+/** Of an owner's three dependents, two go with it and one is marked to be kept. A stranger stands by. */
+export const ownership = {
+  name: "Ownership",
+  services: [COLLECTOR],
+  victims: [COLLECTOR],
+  async play(run) {
+    const labels = { dc: run.id };
+    const [owner, named, selected] = await Promise.all([
+      run.make("ConfigMap", "owner"),
+      run.make("ConfigMap", "named"),
+      run.make("Secret", "selected", { metadata: { labels } }),
+      run.make("Secret", "kept", { metadata: { labels: { ...labels, "windlass.ops/keep": "true" } } }),
+      run.make("Secret", "stranger"),
+    ]);
+    for (const dependent of [named, selected]) doom(run, owner, dependent);
+    const link = await bind(run, owner, [
+      refTo(named),
+      { apiVersion: "v1", kind: "Secret", selector: { matchLabels: labels } },
+    ]);
+    await run.remove(owner);
+    await untilPhase(run, link, "Collected", "Released");
+  },
+  ends: ["Ownership link: Collected 2/1", "Secret kept: present", "Secret stranger: present"],
+};
+
+export const SCENARIOS = [task, plan, pilot, ownership, combined];

@@ -1,0 +1,138 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { connect } from "@nats-io/transport-node";
+import { follow } from "@windlass/client/follow";
+import { startFaultProxy } from "@windlass/lab/fault-proxy";
+import { startService } from "@windlass/lab/services";
+import { grant } from "../ownership/scene.ts";
+import { WINDLASS } from "../support/cluster.ts";
+import { startSingleNats } from "./nats.ts";
+import { honestUnknown, violationsOf } from "./oracle.ts";
+import { prepareRun } from "./run.ts";
+import { COLLECTOR, PILOT, PLAN, TASK } from "./scenarios.ts";
+import { patienceMs } from "./settings.ts";
+import { labelWrites } from "./writes.ts";
+
+export const SERVICES = [TASK, PLAN, PILOT, COLLECTOR];
+
+let sites = 0;
+
+/**
+ * One installation of Windlass in the shared lab, with its own namespace, nodes, NATS and proxy, so that its faults
+ * reach no other. `builds` names a bundle to run in place of a service's own.
+ */
+export const startSite = async (ground, options = {}) => {
+  const { services = SERVICES, startNats = startSingleNats, builds = {}, env = {} } = options;
+  const { lab, history, removals } = ground;
+  const namespace = `site-${++sites}`;
+  await lab.api.create({ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } });
+  const [proxy, nats] = await Promise.all([
+    startFaultProxy(lab),
+    startNats(),
+    lab.api.apply({ apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace, name: "default" } }),
+    grant(lab.api, namespace, namespace),
+  ]);
+  proxy.narrow("/api/v1/nodes", `site=${namespace}`);
+  const connection = await connect({ servers: nats.url.split(","), maxReconnectAttempts: -1, reconnectTimeWait: 100 });
+  const [everStarted, runs] = [[], new Set()];
+
+  const site = {
+    ground,
+    namespace,
+    proxy,
+    nats,
+    connection,
+    /** The replicas that should be running. */
+    replicas: [],
+    /** The `data` of every event heard, by the UID of its object. */
+    events: new Map(),
+    writeOf: labelWrites(() => runs),
+
+    async start(service, own = {}) {
+      const replica = await startService(lab, builds[service] ?? WINDLASS, service, {
+        KUBECONFIG: proxy.kubeconfig,
+        NATS_URL: nats.url,
+        WINDLASS_NAMESPACE: namespace,
+        WINDLASS_WATCH_NAMESPACES: namespace,
+        WINDLASS_PILOT_RETIRE_GRACE: "0s",
+        ...nats.env,
+        ...env,
+        ...own,
+      });
+      for (const list of [everStarted, site.replicas]) list.push(Object.assign(replica, { service }));
+      return replica;
+    },
+
+    kill(replica) {
+      site.replicas = site.replicas.filter((each) => each !== replica);
+      return replica.stop("SIGKILL");
+    },
+
+    async prepare(scenario, fault) {
+      const run = await prepareRun(site, scenario, fault);
+      runs.add(run);
+      return run;
+    },
+
+    /**
+     * Asks the oracle about runs that have ended. Clearing up and publishing may take a moment more, so it asks again
+     * while anything is wrong. Harm that was done stays in the history.
+     */
+    async judge(judged, isEnough = () => false) {
+      const deadline = performance.now() + patienceMs;
+      for (;;) {
+        await history.caughtUp(namespace);
+        await removals.catchUp();
+        const found = judged.flatMap(violationsOf);
+        const mayPass = found.every(({ check }) => ["leftovers", "events", "end"].includes(check));
+        if (found.length === 0 || !mayPass || isEnough(found) || performance.now() > deadline)
+          return [...found, ...crashes()];
+        await sleep(500);
+      }
+    },
+
+    release(released) {
+      for (const run of released) {
+        ground.count("runs judged");
+        if (honestUnknown(run)) ground.count('runs that ended in an honest "unknown"');
+        for (const { object } of run.changes) site.events.delete(object.metadata.uid);
+        runs.delete(run);
+        run.close();
+      }
+    },
+
+    async stop() {
+      site.release([...runs]);
+      await Promise.all(site.replicas.map(site.kill));
+      await connection.close();
+      await Promise.all([proxy.stop(), nats.close()]);
+    },
+  };
+
+  const crashes = () =>
+    [
+      ...everStarted.flatMap(({ lines }) => lines.filter((line) => line.includes('"level":"error"'))),
+      ...site.replicas
+        .filter(({ child }) => child.exitCode !== null || child.signalCode !== null)
+        .map(({ service, lines }) => `${service} has ended: ${lines.slice(-10).join("\n")}`),
+    ].map((what) => ({ check: "crash", what }));
+
+  // A rule that catches nothing, and so sees every request as it arrives.
+  proxy.inject((request) => void site.writeOf(request), { type: "hold" });
+  await Promise.all(services.map((service) => site.start(service)));
+  const heard = await follow(connection, { replay: true });
+  void (async () => {
+    for await (const { data } of heard)
+      site.events.set(data.object.uid, [...(site.events.get(data.object.uid) ?? []), data]);
+  })();
+  return site;
+};
+
+/** Gives `use` a site, and stops it afterwards. */
+export const withSite = async (ground, options, use) => {
+  const site = await startSite(ground, options);
+  try {
+    return await use(site);
+  } finally {
+    await site.stop();
+  }
+};
