@@ -13,12 +13,14 @@ export const storedBytes = (value: unknown): number =>
 
 export const textBytes = (text: string): number => storedBytes(text) - 2;
 
+const ASCII_BYTES = Array.from({ length: 128 }, (_, code) => textBytes(String.fromCharCode(code)));
+
 /** The first of some characters that together are stored in at most `maxBytes`. */
 export const charactersWithin = (characters: Iterable<string>, maxBytes: number): Array<string> => {
   const kept: Array<string> = [];
   let left = maxBytes;
   for (const character of characters) {
-    left -= /[ !#-%'-;=?-[\]-~]/.test(character) ? 1 : textBytes(character);
+    left -= ASCII_BYTES[character.charCodeAt(0)] ?? textBytes(character);
     if (left < 0) break;
     kept.push(character);
   }

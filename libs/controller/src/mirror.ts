@@ -16,6 +16,7 @@ import { makeQueue } from "./queue.ts";
 import { mirrorPatch, type Notice, type Pair, type Reflection } from "./reflection.ts";
 import { Replica } from "./replica.ts";
 import { type Upstream, writeSource } from "./source-writer.ts";
+import { fitStatus } from "./status-room.ts";
 
 export interface MirrorOptions<Source extends Upstream, Spec, Status> {
   readonly resource: Resource<Source>;
@@ -107,6 +108,9 @@ export const startMirror = Effect.fnUntraced(function* <Source extends Upstream,
       yield* writeMirror(pair, reflection.mirror);
     } else if (yield* Effect.fromResult(written)) return awaitChange;
 
+    const fitted = reflection.status && fitStatus(source, reflection.status);
+    if (typeof fitted === "string")
+      reflection = { ...reflection, status: undefined, notice: { reason: "StatusTooLarge", message: fitted } };
     const stored = yield* writeSource(kube, resource, source, reflection);
     sources.refresh(keepAll(stored));
     yield* tell(source, reflection.notice);

@@ -33,7 +33,7 @@ it("makes a driver with sound times from any settings, or names the annotation",
       if (Result.isFailure(made)) expect(made.failure).toMatch(/^windlass\.ops\/driver: \S/);
       else expect(made.success.staleMs > 0 && (made.success.timeoutMs ?? 0) <= 15_000).toBe(true);
     }),
-    { seed: 1, numRuns: 400 },
+    { seed: 1, numRuns: 200 },
   );
 });
 

@@ -1,7 +1,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, expect, it } from "vitest";
+import fc from "fast-check";
+import { afterAll, describe, expect, it } from "vitest";
+import { parseManifests } from "./parse.ts";
 import { readManifests } from "./read.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "windlass-manifests-"));
@@ -59,3 +61,59 @@ it.each([
   ["an alias within itself", "a: &a [*a]", /an alias cannot be expanded/],
   ["binary data", Buffer.of(0x1f, 0x8b, 0), /in.yaml:1: not valid UTF-8/],
 ])("refuses %s", (_, content, message) => expect(read(content)).rejects.toThrow(message));
+
+describe("on any input", () => {
+  const GOOD =
+    "apiVersion: v1\nkind: List\nitems:\n  - apiVersion: v1\n    kind: Task\n    spec: {jobs: [{name: a}]}\n";
+  const PIECES = [
+    "",
+    "\n",
+    "\r",
+    "\t",
+    "---\n",
+    "- ",
+    ": ",
+    "? ",
+    "{",
+    "]",
+    "&a ",
+    "*a",
+    "<<: ",
+    "!!set ",
+    "!!omap ",
+    "!x ",
+    "|\n",
+    '"',
+    "%YAML 1.1\n",
+    "\uFEFF",
+    "\0",
+  ];
+
+  it("gives objects with their lines, or an error with its line, for any damaged file", () => {
+    const edits = fc.array(fc.tuple(fc.nat(GOOD.length), fc.nat(8), fc.constantFrom(...PIECES)), { maxLength: 4 });
+    const placesIn = (text) => {
+      try {
+        return parseManifests(text, "f").map(({ locate }) => `${locate("spec.jobs[0].name")}: ok`);
+      } catch (error) {
+        return [error.message];
+      }
+    };
+    fc.assert(
+      fc.property(edits, (all) => {
+        const text = all.reduce((rest, [at, cut, put]) => rest.slice(0, at) + put + rest.slice(at + cut), GOOD);
+        expect(placesIn(text).filter((place) => !/^f:[1-9]\d*: \S/.test(place))).toEqual([]);
+      }),
+      { seed: 1, numRuns: 250 },
+    );
+  });
+
+  it("reads back any JSON", () => {
+    fc.assert(
+      fc.property(fc.jsonValue({ maxDepth: 3 }), (spec) => {
+        const text = JSON.stringify({ apiVersion: "v1", kind: "Task", spec }, null, 1);
+        expect(parseManifests(text, "f").map(({ object }) => object)).toEqual([JSON.parse(text)]);
+      }),
+      { seed: 1, numRuns: 50 },
+    );
+  });
+});

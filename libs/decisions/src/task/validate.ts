@@ -33,6 +33,10 @@ const oneOf = (value: string, choices: ReadonlyArray<string>): string | false =>
 const positive = (duration: string | undefined): string | false =>
   duration !== undefined && !parseDuration(duration) && "must be longer than zero";
 
+/** The API server lets pass some times that are none, and one that cannot be read must not count as past. */
+const readable = (time: string | undefined): string | false =>
+  time !== undefined && Number.isNaN(Date.parse(time)) && `${quote(time)} is not a time such as 2030-01-31T22:00:00Z`;
+
 const targetProblem = ({ spec, metadata }: Task): string | undefined => {
   const { statefulSet, datacenter, selector } = spec;
   if ([statefulSet, datacenter, selector].filter(Boolean).length !== 1) {
@@ -78,7 +82,9 @@ export const specProblem = (task: Task): Problem | undefined => {
     jobs.map(jobProblem).find(Boolean) ??
     at("spec.concurrencyPolicy", oneOf(concurrencyPolicy, ["Forbid", "Allow"])) ??
     at("spec.restartPolicy", oneOf(restartPolicy, ["OnFailure", "Never"])) ??
-    at("spec.podTimeout", positive(podTimeout));
+    at("spec.podTimeout", positive(podTimeout)) ??
+    at("spec.scheduledTime", readable(task.spec.scheduledTime)) ??
+    at("spec.schedule.since", readable(task.spec.schedule?.since));
   return message === undefined ? undefined : { reason: "InvalidSpec", message };
 };
 

@@ -1,4 +1,7 @@
+import * as Result from "effect/Result";
+import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { MAX_ANNOTATION_BYTES, taskSpecOf } from "./native-spec.ts";
 import { handBackSchedule, reflectSchedule } from "./reflect-schedule.ts";
 import { handBackTask, reflectTask, stopTask } from "./reflect-task.ts";
 
@@ -158,5 +161,39 @@ describe("a ScheduledTask", () => {
     const { mirror, notice } = reflectSchedule({ source: scheduled("* * * * * *"), now: NOW }, around);
     expect(mirror).toBeUndefined();
     expect(notice.message).toMatch(/expected five fields/);
+  });
+});
+
+describe("on any annotation", () => {
+  const spec = { datacenter: { name: "dc1" }, jobs: [{ name: "a", command: "cleanup" }] };
+  const translate = (key, text) => taskSpecOf({ metadata: { annotations: { [`windlass.ops/${key}`]: text } }, spec });
+
+  it("lets no annotation change a task's target or command", () => {
+    const key = fc.constantFrom(
+      "suspend",
+      "idempotent",
+      "podTimeout",
+      "jobs",
+      "command",
+      "datacenter",
+      "__proto__",
+      "<<",
+      "- ",
+    );
+    const value = fc.constantFrom("true", "1h", "~", "exec", "{command: exec}", "[{}]", "&x [*x]", "*y", "1e999", "{");
+    fc.assert(
+      fc.property(fc.constantFrom("spec", "job"), fc.array(fc.tuple(key, value), { maxLength: 2 }), (name, lines) => {
+        const result = translate(name, lines.map((line) => line.join(": ")).join("\n"));
+        if (Result.isFailure(result)) expect(result.failure.message).toMatch(/^(annotation windlass|spec\.)/);
+        else expect(result.success).toMatchObject(spec);
+      }),
+      { seed: 1, numRuns: 150 },
+    );
+  });
+
+  it("refuses an annotation that is too long", () => {
+    expect(translate("spec", " ".repeat(MAX_ANNOTATION_BYTES + 1)).failure.message).toMatch(
+      /spec: is over 65536 bytes/,
+    );
   });
 });

@@ -1,5 +1,8 @@
-import { expect, it } from "vitest";
-import { parseHostId, parseReplication, parseStatus } from "./nodetool-text.ts";
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { ringOfEndpoints } from "./endpoints.ts";
+import { parseHostId, parseReplication, parseStatus, parseVersion } from "./nodetool-text.ts";
+import { TAIL_BYTES } from "./nodetool.ts";
 
 const id = (digit) => "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx".replaceAll("x", digit);
 
@@ -28,5 +31,76 @@ it("keeps a keyspace whose replication it cannot read", () => {
   expect(Object.fromEntries(parseReplication(text))).toEqual({
     shop: { class: "NetworkTopologyStrategy", "east 1": "3", west: "2" },
     odd: { class: "" },
+  });
+});
+
+describe("on any input", () => {
+  const ID = "11111111-2222-3333-4444-555555555555";
+  const PIECES = [
+    ID,
+    "UN  ",
+    "DL ",
+    "\n",
+    "\r\n",
+    " ",
+    "\t",
+    "Datacenter: ",
+    "ID : ",
+    "ReleaseVersion: ",
+    "1,5",
+    " KiB ",
+    "a -> ",
+    "Replication class: S {",
+    "=",
+    ", ",
+    "}",
+    "__proto__",
+  ];
+  const noise = fc.string({ unit: fc.constantFrom(...PIECES), maxLength: 20 });
+
+  it("finds a node's line among any others, and makes up no id", () => {
+    fc.assert(
+      fc.property(noise, noise, (before, after) => {
+        const entries = parseStatus(`${before}\nDatacenter: east\nDN  10.0.0.1  2 KiB  16  ?  ${ID}  r\n${after}`);
+        expect(entries).toContainEqual({ hostId: ID, state: "Normal", alive: false, datacenter: "east", bytes: 2048 });
+        for (const { hostId = ID, bytes = 0 } of entries) expect([hostId, bytes >= 0]).toEqual([ID, true]);
+        expect(parseHostId(before) ?? ID).toBe(ID);
+        expect(parseVersion(before) ?? "1").toMatch(/^\S{1,128}$/);
+      }),
+      { seed: 1, numRuns: 150 },
+    );
+  });
+
+  it("finds a keyspace's line among any others", () => {
+    fc.assert(
+      fc.property(noise, (before) => {
+        const text = `${before}\n\tshop -> Replication class: Simple {replication_factor=3}\n`;
+        expect(parseReplication(text).get("shop")).toEqual({ class: "Simple", replication_factor: "3" });
+      }),
+      { seed: 1, numRuns: 150 },
+    );
+  });
+
+  // A pattern that takes time in the square of its input would not end on these.
+  it.each(["\n", " ", "1", " 1", "a"])("reads the longest output of %j", (piece) => {
+    const text = `UN  x${piece.repeat(TAIL_BYTES / 4 / piece.length)}`;
+    expect([parseStatus(text).length, parseReplication(text).size, parseHostId(text)]).toEqual([1, 0, undefined]);
+  });
+
+  it("takes a gossip entry for alive only on its word, and its load only as a count", () => {
+    const value = fc.oneof(
+      fc.string(),
+      fc.constantFrom("true", "NORMAL,1", "shutdown,true", "constructor", "1e400", "-1", "1.5E9"),
+    );
+    const keys = fc.constantFrom("STATUS", "IS_ALIVE", "LOAD", "HOST_ID", "IS_LOCAL");
+    fc.assert(
+      fc.property(fc.dictionary(keys, value), (endpoint) => {
+        const [{ alive, state, bytes = 0 }] = ringOfEndpoints([endpoint], "127.0.0.1").entries;
+        expect(!alive || endpoint.IS_ALIVE === "true").toBe(true);
+        expect(state).toBe(/^(NORMAL|shutdown),/.test(endpoint.STATUS) ? "Normal" : "Other");
+        expect(Number.isSafeInteger(bytes) && bytes >= 0).toBe(true);
+      }),
+      { seed: 1, numRuns: 150 },
+    );
   });
 });
