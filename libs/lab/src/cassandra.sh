@@ -3,7 +3,8 @@
 #   ADDRESSES                   every member's lasting address, by ordinal
 #   JMX_USERNAME, JMX_PASSWORD  the one JMX account
 set -eu
-java="/jre/bin/java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote -cp /cassandra/lib/*"
+java="/jre/bin/java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -cp /cassandra/lib/*"
+java="$java -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 for package in java.io java.lang java.lang.reflect java.math java.net java.nio java.util java.util.concurrent \
   java.util.concurrent.atomic jdk.internal.loader jdk.internal.misc jdk.internal.ref jdk.internal.reflect sun.nio.ch; do
   java="$java --add-opens java.base/$package=ALL-UNNAMED"
@@ -66,15 +67,15 @@ auto_snapshot: false
 stream_entire_sstables: false
 read_request_timeout: 20s
 range_request_timeout: 20s
-# A decommission waits twice this long before it streams.
 write_request_timeout: 10s
 phi_convict_threshold: 12
 END
 (umask 077 && echo "$JMX_USERNAME $JMX_PASSWORD" >/tmp/jmx.password)
 
+# A decommission waits for the longer of the ring delay and the batch log's timeout before it streams.
 exec $java -Xms384m -Xmx384m -DLEVEL=INFO "-javaagent:$(find /cassandra/lib -name 'jamm-*.jar')" \
   -Djdk.attach.allowAttachSelf=true -Djava.net.preferIPv4Stack=true -Dcassandra-foreground=yes \
   -Dcassandra.storagedir=/data -Dcassandra.triggers_dir=/tmp -Dcassandra.jmx.local.port=7199 \
   -Dcom.sun.management.jmxremote.authenticate=true -Dcom.sun.management.jmxremote.password.file=/tmp/jmx.password \
   -Dcassandra.ring_delay_ms=5000 -Dcassandra.skip_wait_for_gossip_to_settle=0 -Dcassandra.shutdown_announce_in_ms=500 \
-  org.apache.cassandra.service.CassandraDaemon
+  -Dcassandra.batchlog.replay_timeout_in_ms=5000 org.apache.cassandra.service.CassandraDaemon

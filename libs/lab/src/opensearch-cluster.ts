@@ -48,7 +48,7 @@ export async function openSearchImage(): Promise<Image> {
 function startScript({ name }: DatabaseOptions, addresses: readonly string[]): string {
   const java = [
     "-Xms256m -Xmx256m -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Dlog4j2.disable.jmx=true",
-    "--patch-module jdk.management=/open-files",
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote --patch-module jdk.management=/open-files",
     "-Dopensearch.path.home=/opensearch -Dopensearch.path.conf=/tmp/config",
     "-Dopensearch.distribution.type=zip -Dopensearch.bundled_jdk=false",
   ];
