@@ -81,7 +81,9 @@ export const makeController = Effect.fnUntraced(function* <Spec, Status extends 
     if (!trouble && kept.length === all.length) return;
     const now = yield* Clock.currentTimeMillis;
     const conditions = setConditions(kept, trouble ? [trouble] : [], now, object.metadata.generation);
-    const isNews = trouble?.type === "Stalled" && !all.some(({ message }) => message === clip(trouble.message ?? ""));
+    const isNews =
+      trouble?.type === "Stalled" &&
+      !all.some(({ type, message }) => type === "Stalled" && message === clip(trouble.message ?? ""));
     const told = isNews ? [{ event: "stalled", reason: trouble.reason, message: trouble.message }] : [];
     yield* save(object, { ...(object.status as Status), conditions }, told);
   });
