@@ -10,6 +10,7 @@ import {
   type Workload,
   workloadKey,
 } from "@windlass/decisions/permits/enrolment";
+import type { NodeRun } from "@windlass/api/plan-status";
 import * as Identity from "@windlass/drivers/workload";
 import { namespaced, Pods, type StatefulSet, StatefulSets, VolumeClaims } from "@windlass/kube/builtin";
 import { keepAll } from "@windlass/kube/cache";
@@ -24,7 +25,11 @@ export interface StoredPilot extends KubeObject {
 /** All that pilot-sync reads of an object that can hold permits. */
 export interface Holder extends KubeObject {
   readonly metadata: Metadata;
-  readonly status?: { readonly permits?: ReadonlyArray<PermitClaim> };
+  readonly status?: {
+    readonly permits?: ReadonlyArray<PermitClaim>;
+    /** Of a Plan, and from a live read only. */
+    readonly nodes?: ReadonlyArray<Pick<NodeRun, "node" | "step" | "jobUid">>;
+  };
 }
 
 /** One kind of holder, as its cache has it. */

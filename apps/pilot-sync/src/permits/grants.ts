@@ -20,15 +20,29 @@ export interface Request {
   /** Every holder's claims. */
   readonly claims: ReadonlyArray<Claim>;
   readonly isHopeless: (party: Party) => boolean;
+  /** The holder's record shows that it asks before it next takes anything down on its node. */
+  readonly mayPause?: boolean;
 }
 
+const unpaused = (each: Grant): Grant => {
+  const { paused: _, ...rest } = each;
+  return rest;
+};
+
+const withPause = (grants: ReadonlyArray<Grant>, existing: Grant, paused: boolean): ReadonlyArray<Grant> =>
+  paused === (existing.paused ?? false)
+    ? grants
+    : grants.with(grants.indexOf(existing), paused ? { ...existing, paused } : unpaused(existing));
+
 /** Answers a claim that is Requested or Held. Asked again, it checks that the grant still fits and adds no second one. */
-export const grant = (grants: ReadonlyArray<Grant>, { claim, workloads, claims, isHopeless }: Request): Entry => {
+export const grant = (grants: ReadonlyArray<Grant>, request: Request): Entry => {
+  const { claim, workloads, claims, isHopeless, mayPause } = request;
   const existing = grants.find((each) => permitKey(each) === permitKey(claim));
   if (existing?.finished) return [RELEASED, grants];
   const party = existing ? grantParty(existing) : claimParty(claim);
   const answer = judge(party, workloads, partiesOf(grants, claims), isHopeless);
-  if (existing || answer.state !== "Granted") return [answer, grants];
+  if (existing) return [answer, withPause(grants, existing, mayPause === true && answer.state !== "Granted")];
+  if (answer.state !== "Granted") return [answer, grants];
 
   const members = [
     ...new Set([...party.members, ...workloads.flatMap((each) => covered(party, each).map(({ key }) => key))]),
@@ -53,6 +67,8 @@ export const finish = (grants: ReadonlyArray<Grant>, key: string, workloads: Rea
   if (answer.state === "Released") return [answer, grants.filter((each) => each !== existing)];
   return [
     answer,
-    existing.finished ? grants : grants.map((each) => (each === existing ? { ...each, finished: true } : each)),
+    existing.finished
+      ? grants
+      : grants.map((each) => (each === existing ? { ...unpaused(each), finished: true } : each)),
   ];
 };

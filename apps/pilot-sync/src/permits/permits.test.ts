@@ -72,6 +72,44 @@ describe("a request", () => {
   });
 });
 
+describe("two permits that no longer fit together, since members have come to a node", () => {
+  const [first, second] = [claim(1, { node: "n0" }, "Held"), claim(2, { node: "n1" }, "Held")];
+  const desk = (claims, mayPause = true) => {
+    let grants = claims.map(({ holder, id, node, pods = [] }) => ({
+      holder,
+      id,
+      node,
+      members: pods.map((pod) => `ns/${pod}`),
+    }));
+    return (asking) => {
+      const request = { claim: asking, workloads: [workload(three())], claims, isHopeless: () => false };
+      const [answer, next] = grant(grants, { ...request, mayPause: mayPause && "node" in asking });
+      grants = next;
+      return answer.state;
+    };
+  };
+
+  it("go one after the other", () => {
+    expect([first, second, first, second].map(desk([first, second]))).toEqual([
+      "Waiting",
+      "Granted",
+      "Waiting",
+      "Granted",
+    ]);
+  });
+
+  it("let a Task go first, and no newcomer", () => {
+    const [task, newcomer] = [claim(2, { pods: ["db-0"] }, "Held"), claim(3, { pods: ["db-2"] })];
+    expect([task, first, task].map(desk([first, task]))).toEqual(["Waiting", "Waiting", "Granted"]);
+    const paused = { ...grantParty({ ...first, members: [] }), paused: true };
+    expect(judge(claimParty(newcomer), [workload(three())], [paused], () => false).reason).toBe("PermitHeld");
+  });
+
+  it("do not pass an upgrade that has begun", () => {
+    expect([first, second].map(desk([first, second], false))).toEqual(["Waiting", "Waiting"]);
+  });
+});
+
 describe("a rack's request", () => {
   const racked = (healths = [], options) => [
     workload(

@@ -171,7 +171,8 @@ const waitOn = (party: Party, workload: WorkloadView, rivals: ReadonlyArray<Part
  * Decides one request, on every workload that it touches, all or nothing. Asked of a permit that is already had, it
  * says whether the permit still fits. `isHopeless` picks out waiters that can never fit, and so hold nobody back.
  *
- * No set of waiters can deadlock: there is one line for all workloads, and a waiter holds nothing.
+ * No set of waiters can deadlock: there is one line for all workloads, and a waiter holds nothing. Nor can holders, as
+ * members move onto their nodes: towards another holder, a paused permit covers only the members it was granted for.
  */
 export const judge = (
   party: Party,
@@ -180,10 +181,13 @@ export const judge = (
   isHopeless: (other: Party) => boolean,
 ): PermitAnswer => {
   const place = party.standing === "waiting" ? parties.findIndex(({ key }) => key === party.key) : 0;
-  const rivals = parties.filter(
-    (other, index) =>
-      other.key !== party.key && (other.standing !== "waiting" || ((place < 0 || index < place) && !isHopeless(other))),
-  );
+  const rivals = parties
+    .filter(
+      (other, index) =>
+        other.key !== party.key &&
+        (other.standing !== "waiting" || ((place < 0 || index < place) && !isHopeless(other))),
+    )
+    .map((other) => (other.paused && party.standing === "active" ? { ...other, node: undefined } : other));
   const first = (check: (workload: WorkloadView) => PermitAnswer | undefined) =>
     workloads.values().map(check).find(Boolean);
   return (

@@ -18,6 +18,8 @@ export const Grant = Schema.Struct({
   members: Schema.Array(Schema.String),
   /** The holder is finished or gone, and the grant waits for its members to be healthy. */
   finished: Schema.optionalKey(Schema.Boolean),
+  /** A node's holder was told that the permit no longer fits, and takes nothing down until it is told otherwise. */
+  paused: Schema.optionalKey(Schema.Boolean),
 });
 export type Grant = typeof Grant.Type;
 
@@ -35,6 +37,7 @@ export interface Party {
   readonly node?: string;
   readonly rack?: string;
   readonly force?: boolean;
+  readonly paused?: boolean;
   readonly members: ReadonlySet<string>;
 }
 
