@@ -13,9 +13,15 @@ it.each([
   expect(nextTick({ cron, timeZone }, Date.parse(after))).toBe(Date.parse(tick));
 });
 
-it.each(["soon", "61 * * * *", "0 0 30 2 *", "", "@every day", "@every 10ms", "@every 99999999999999h"])(
-  "refuses the expression %j",
-  (cron) => {
-    expect(scheduleProblem({ cron }, Date.parse("2026-01-03T12:00:00Z"))).toMatch(/^cron: /);
-  },
-);
+it.each([
+  "soon",
+  "61 * * * *",
+  "0 0 30 2 *",
+  "",
+  "@every day",
+  "@every 10ms",
+  "@every 200000000h",
+  "@every 99999999999999h",
+])("refuses the expression %j", (cron) => {
+  expect(scheduleProblem({ cron }, Date.parse("2026-01-03T12:00:00Z"))).toMatch(/^cron: /);
+});

@@ -3,6 +3,8 @@ import type { Schedule } from "@windlass/api/plan-spec";
 import { Cron } from "croner";
 import { timeZoneProblem } from "./plan/window.ts";
 
+/** The API server takes no time with a longer year, so a later tick could not be recorded. */
+const END_OF_TIME = Date.UTC(10_000, 0);
 const EVERY = /^@every\s+(.*)$/;
 
 /** The first tick after an instant. `@every 1h` counts from that instant. Throws on what `scheduleProblem` refuses. */
@@ -13,7 +15,8 @@ export const nextTick = ({ cron, timeZone }: Schedule, after: number): number | 
   }
   const seconds = Math.floor((parseDuration(interval) ?? 0) / 1000);
   if (seconds < 1) throw new RangeError("@every needs a duration of at least 1s, such as 1h30m");
-  return new Date((Math.floor(after / 1000) + seconds) * 1000).getTime() || undefined;
+  const tick = (Math.floor(after / 1000) + seconds) * 1000;
+  return tick < END_OF_TIME ? tick : undefined;
 };
 
 /** What is wrong with a schedule, as `field: cause`. */
