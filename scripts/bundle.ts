@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { inline } from "./inline.ts";
+import { lean } from "./lean.ts";
 
 await rm("dist", { recursive: true, force: true });
 const { metafile } = await build({
@@ -11,7 +12,7 @@ const { metafile } = await build({
   entryPoints: ["src/main.ts", ...process.argv.slice(2)],
   entryNames: "[name]",
   loader: { ".sh": "copy" },
-  plugins: [inline],
+  plugins: [inline, lean],
   outdir: "dist",
   bundle: true,
   platform: "node",
