@@ -12,6 +12,7 @@ import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import type * as Scope from "effect/Scope";
+import { restrainHeap } from "./heap.ts";
 import { LOG_LEVELS, loggingLayer } from "./logging.ts";
 import { gauge } from "./metrics.ts";
 import { serveProbes } from "./probes.ts";
@@ -116,6 +117,7 @@ export const runService = <Table extends Readonly<Record<string, Settings.Settin
   table: Table,
   setUp: (settings: Settings.Values<Table>) => Effect.Effect<void, Settings.SettingsError, ServiceContext>,
 ): void => {
+  restrainHeap();
   const program = Effect.gen(function* () {
     yield* Settings.readSettings({ ...commonSettings, ...table });
     const settings = yield* Settings.readSettings(commonSettings);
