@@ -151,6 +151,9 @@ export const maintenanceCases = (cluster) =>
         .map(({ body }) => JSON.parse(body).keyspace_name);
       context.expect(repaired).toEqual(["shop", "system_distributed"]);
       context.expect(stepOf(task, "r1-1")).toMatchObject({ status: "ERROR", output: "Endpoint not alive" });
+      for (const pod of ["r1-0", "r1-1"]) {
+        context.expect(stepOf(task, pod).jobId).toBe(ring.jobs.findLast((each) => each.pod === pod).id);
+      }
     });
 
     it("keeps the limit in flight within a rack, and never works on two racks", async (context) => {

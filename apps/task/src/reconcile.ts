@@ -8,6 +8,7 @@ import * as Admission from "@windlass/decisions/task/admission";
 import type { Decision } from "@windlass/decisions/task/phase";
 import { policyOf } from "@windlass/decisions/task/policy";
 import type { Member, Problem, Target } from "@windlass/decisions/task/target";
+import { keepAll } from "@windlass/kube/cache";
 import type { KubeClient } from "@windlass/kube/client";
 import { keyOf } from "@windlass/kube/resource";
 import * as Clock from "effect/Clock";
@@ -137,7 +138,7 @@ const tieToDatacenter = Effect.fnUntraced(function* ({ kube, caches }: TaskServi
   if (!datacenter || !status?.workloads || (status.targetUid ?? datacenter.metadata.uid) !== datacenter.metadata.uid)
     return;
   const missing = missingTies(task, datacenter);
-  if (missing) yield* kube.patch(TaskKind, metadata, { metadata: missing });
+  if (missing) caches.tasks.refresh(keepAll(yield* kube.patch(TaskKind, metadata, { metadata: missing })));
 });
 
 export const reconcile = Effect.fnUntraced(function* (

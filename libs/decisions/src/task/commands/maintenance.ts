@@ -21,6 +21,9 @@ import { accessOf, accessProblem } from "./cassandra-access.ts";
 /** A job is on record. The keyspace that it is for follows, where a command goes through several. */
 const POLLING = "Polling:";
 
+/** A job that ends sooner is recorded with its end, in one write. Were the replica to die first, it would be repeated. */
+const RECORD_AFTER_MS = 50;
+
 const failure = ({ message, output, httpStatus, exitCode, unanswered }: MemberError): AttemptResult => {
   const findings = { message, output: output && printable(output), httpStatus, exitCode };
   if (unanswered) return { outcome: "Unknown", reason: httpStatus === 404 ? "JobLost" : "NoAnswer", ...findings };
@@ -50,6 +53,7 @@ const throughApi = Effect.fnUntraced(function* (
   const doneUpTo = recordedJob && stage?.slice(POLLING.length);
   if (recordedJob) yield* awaitJob(api, recordedJob, yield* Clock.currentTimeMillis);
 
+  let jobId = recordedJob;
   for (const keyspace of yield* keyspacesOf(api, operation)) {
     if (doneUpTo !== undefined && keyspace <= doneUpTo) continue;
     const call = apiCallOf({ ...operation, args: { ...operation.args, keyspace_name: keyspace } }, yield* api.features);
@@ -58,12 +62,18 @@ const throughApi = Effect.fnUntraced(function* (
       return { outcome: "Failed", final: true, reason: "Unsupported", message };
     }
     const startedAt = yield* Clock.currentTimeMillis;
-    const jobId = yield* submit(api, call);
-    if (jobId === undefined) continue;
-    yield* attempt.record({ jobId, stage: POLLING + keyspace });
-    yield* awaitJob(api, jobId, startedAt);
+    const submitted = yield* submit(api, call);
+    if (submitted === undefined) continue;
+    jobId = submitted;
+    const record = attempt.record({ jobId, stage: POLLING + keyspace });
+    const ended = Effect.result(awaitJob(api, jobId, startedAt));
+    const isRepeatable = attempt.job.idempotent ?? operation.name !== "move";
+    const result = yield* isRepeatable
+      ? Effect.raceFirst(ended, Effect.andThen(Effect.delay(record, RECORD_AFTER_MS), Effect.never))
+      : Effect.andThen(record, ended);
+    if (Result.isFailure(result)) return { ...failure(result.failure), jobId };
   }
-  return { outcome: "Succeeded" };
+  return { outcome: "Succeeded", jobId };
 });
 
 /** A pod's address may pass to another node, whose jobs are not ours. */
