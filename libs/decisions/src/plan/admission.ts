@@ -58,6 +58,7 @@ export const admit = (input: AdmissionInput): Admission => {
   const earlier = predecessors(plan, plans);
   const nodes: Array<NodeView> = [];
   let wait: Wait | undefined;
+  let isCapped = false;
 
   let room = MAX_NODES_BYTES;
   for (const { node, version } of runs) room -= runBytes(node, version);
@@ -65,6 +66,8 @@ export const admit = (input: AdmissionInput): Admission => {
 
   const tryToStart = (node: NodeView): boolean => {
     const { name } = node.metadata;
+    // Past maxUnavailable, only a node that is down already can start.
+    if (isCapped && !fleet.unavailable.has(name)) return false;
     const bytes = runBytes(name, plan.status?.latestVersion);
     if (bytes > room) {
       wait ??= { reason: "StatusFull", message: "status has no room for another node until one ends" };
@@ -76,6 +79,7 @@ export const admit = (input: AdmissionInput): Admission => {
       : (orderWaitOn(node, earlier) ?? overCap(input, busy, name) ?? turnWaitOn(plan, node, plans, input.holdsAll));
     if (why) {
       if (!wait || why.reason === "Excluded") wait = why;
+      isCapped ||= why.reason === "TooManyUnavailable";
       return false;
     }
     room -= bytes;
