@@ -19,6 +19,7 @@ import { answerDecommission } from "./decommission/requests.ts";
 import { isPilotOf, makeEnroller } from "./enrol.ts";
 import { makeEvidence } from "./evidence.ts";
 import { anchorOf } from "./growth.ts";
+import { makeHolderReader } from "./permits/desk.ts";
 import { makeLedger } from "./permits/ledger.ts";
 import { makeSteward } from "./permits/steward.ts";
 import { reconcile } from "./reconcile.ts";
@@ -73,7 +74,14 @@ runService("pilot-sync", settings, (values) =>
     const caches = yield* makeCaches;
     const wakePilot = (pilot: Ref): void => controller.wake(pilot);
     const evidence = yield* makeEvidence(caches, values.probeConcurrency, wakePilot);
-    const desk = { kube, caches, evidence, namespaces, ledger: yield* makeLedger };
+    const desk = {
+      kube,
+      caches,
+      evidence,
+      namespaces,
+      ledger: yield* makeLedger,
+      readHolder: makeHolderReader(kube),
+    };
     const permitOf = yield* makeSteward(desk, (member) => {
       const pilot = caches.pilots.get(member);
       if (pilot) wakePilot(pilot.metadata);

@@ -4,30 +4,41 @@ import { counter } from "@windlass/controller/metrics";
 import { Transient } from "@windlass/controller/outcome";
 import { RELEASED } from "@windlass/decisions/permits/judge";
 import { type Claim, claimParty, grantParty, permitKey } from "@windlass/decisions/permits/party";
+import type { KubeClient } from "@windlass/kube/client";
+import { keyOf } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
-import type { Caches } from "../caches.ts";
+import type { Caches, HolderSource } from "../caches.ts";
 import { finish, grant } from "./grants.ts";
 import type { Ledger } from "./ledger.ts";
+import { type Asks, makeRounds } from "./rounds.ts";
 import { survey } from "./survey.ts";
 import { type LiveSources, liveViews } from "./views.ts";
 
 export interface Desk extends LiveSources {
   readonly caches: Caches;
   readonly ledger: Ledger;
+  readonly readHolder: ReturnType<typeof makeHolderReader>;
 }
+
+/** Reads holders live. A Plan asks about all of its nodes at once, and those questions share a read. */
+export const makeHolderReader = (kube: KubeClient) => {
+  const read = makeRounds(([[source, ref]]: Asks<readonly [HolderSource, ObjectRef]>) =>
+    Effect.tap(kube.get(source.resource, ref), (live) => Effect.sync(() => live && source.remember(live))),
+  );
+  return (source: HolderSource, ref: ObjectRef) => read(`${ref.kind} ${keyOf(ref)}`, [source, ref]);
+};
 
 const countGrant = counter("windlass_permits_granted_total", "Permits granted, by the holder's kind.");
 
 /** The claim as its holder's status has it now. A request, however late or forged, can ask about nothing else. */
-const liveClaim = Effect.fnUntraced(function* ({ kube, caches }: Desk, holder: ObjectRef, id: string) {
+const liveClaim = Effect.fnUntraced(function* ({ caches, readHolder }: Desk, holder: ObjectRef, id: string) {
   const source = caches.holders.find(({ resource }) => resource.kind === holder.kind);
   if (!source || !holder.name || !holder.namespace) {
     return yield* new Transient({
       message: `holder: ${holder.kind} "${holder.namespace}/${holder.name}" cannot hold a permit`,
     });
   }
-  const live = yield* kube.get(source.resource, holder);
-  if (live) source.remember(live);
+  const live = yield* readHolder(source, holder);
   const claim = live?.metadata.uid === holder.uid ? live.status?.permits?.find((each) => each.id === id) : undefined;
   return claim && ({ ...claim, holder } satisfies Claim);
 });

@@ -5,14 +5,21 @@ import { Grant, GRANTS_ANNOTATION, LEDGER_NAME } from "@windlass/decisions/permi
 import { type Lease, Leases } from "@windlass/kube/builtin";
 import { keepAll } from "@windlass/kube/cache";
 import { Kube } from "@windlass/kube/client";
-import { isConflict, type KubeError } from "@windlass/kube/error";
+import { isAbsent, isConflict, type KubeError } from "@windlass/kube/error";
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
-import * as Semaphore from "effect/Semaphore";
 import { capacityProblem } from "./capacity.ts";
+import { type Asks, makeRounds } from "./rounds.ts";
 
 const MAX_CONFLICTS = 20;
+
+type Grants = ReadonlyArray<Grant>;
+type Change = (grants: Grants) => Grants;
+
+/** Whether a decision on the cached ledger may have failed only because the cache lags. */
+const isOutdated = (error: KubeError | Transient): boolean =>
+  error._tag === "Transient" || isConflict(error) || isAbsent(error, LEDGER_NAME);
 
 const decode = Schema.decodeResult(Schema.fromJsonString(Schema.Array(Grant)));
 const textOf = (lease: Lease | undefined): string => lease?.metadata.annotations?.[GRANTS_ANNOTATION] ?? "[]";
@@ -29,7 +36,6 @@ export const makeLedger = Effect.gen(function* () {
     fieldSelector: `metadata.name=${LEDGER_NAME}`,
     keep: keepAll,
   });
-  const oneAtATime = yield* Semaphore.make(1);
   let parsed = { text: "[]", grants: decode("[]") };
 
   const grantsIn = (lease: Lease | undefined) => {
@@ -44,11 +50,8 @@ export const makeLedger = Effect.gen(function* () {
       : kube.create(Leases, { metadata: { ...ref, annotations } });
   };
 
-  const attempt = Effect.fnUntraced(function* <A>(
-    decide: (grants: ReadonlyArray<Grant>) => readonly [A, ReadonlyArray<Grant>],
-  ) {
-    const lease = yield* kube.get(Leases, ref);
-    if (lease) cache.refresh(keepAll(lease));
+  /** Takes each decision on the list that the one before has left, and writes the last. Says whether it wrote. */
+  const decideOn = Effect.fnUntraced(function* (lease: Lease | undefined, changes: ReadonlyArray<Change>) {
     const grants = grantsIn(lease);
     if (Result.isFailure(grants)) {
       const why = explainSchemaError(grants.failure);
@@ -56,24 +59,50 @@ export const makeLedger = Effect.gen(function* () {
         message: `Lease ${ref.namespace}/${LEDGER_NAME} cannot be read (${why}); delete it to start afresh`,
       });
     }
-    const [answer, next] = decide(grants.success);
-    if (next === grants.success) return answer;
-    const message = capacityProblem(grants.success, next);
-    if (message) return yield* new Transient({ message });
+    const next = changes.reduce((list, change) => change(list), grants.success);
+    if (next === grants.success) return false;
     cache.put(keepAll(yield* write(lease, JSON.stringify(next))));
-    return answer;
+    return true;
   });
+
+  const decideLive = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
+    const lease = yield* kube.get(Leases, ref);
+    if (lease) cache.refresh(keepAll(lease));
+    yield* decideOn(lease, changes);
+  });
+
+  const commit = makeRounds(
+    Effect.fnUntraced(function* (changes: Asks<Change>) {
+      // A write that succeeds proves that the cache was right. Without one, a read has to.
+      const cached = cache.get(ref);
+      if (cached && (yield* Effect.catchIf(decideOn(cached, changes), isOutdated, () => Effect.succeed(false)))) return;
+      yield* Effect.retry(decideLive(changes), {
+        times: MAX_CONFLICTS,
+        while: (error) => error._tag === "KubeError" && isConflict(error),
+      });
+    }),
+  );
 
   return {
     /** As last seen. Good for telling who waits for what, never for a grant. */
-    cached: (): ReadonlyArray<Grant> => Result.getOrElse(grantsIn(cache.get(ref)), () => []),
+    cached: (): Grants => Result.getOrElse(grantsIn(cache.get(ref)), () => []),
     onChange: (listener: () => void) => cache.onChange(listener),
-    /** Reads the ledger live and decides. If `decide` gives another list it is written, or decided anew after a conflict. */
-    update: <A>(decide: (grants: ReadonlyArray<Grant>) => readonly [A, ReadonlyArray<Grant>]) =>
-      attempt(decide).pipe(
-        Effect.retry({ times: MAX_CONFLICTS, while: (error) => error._tag === "KubeError" && isConflict(error) }),
-        oneAtATime.withPermits(1),
-      ),
+    /**
+     * Decides on the ledger as it is now. If `decide` gives another list it is written, or decided anew after a conflict.
+     * Those who come during one write share the next.
+     */
+    update: Effect.fnUntraced(function* <A>(
+      decide: (grants: Grants) => readonly [A, Grants],
+    ): Effect.fn.Return<A, KubeError | Transient> {
+      let outcome: Effect.Effect<A, Transient> = Effect.die("the ledger was not consulted");
+      yield* commit(LEDGER_NAME, (grants) => {
+        const [answer, next] = decide(grants);
+        const message = next === grants ? undefined : capacityProblem(grants, next);
+        outcome = message ? Effect.fail(new Transient({ message })) : Effect.succeed(answer);
+        return message ? grants : next;
+      });
+      return yield* outcome;
+    }),
   };
 });
 
