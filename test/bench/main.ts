@@ -1,7 +1,10 @@
 // npm run bench -- [row...] [flags]. docs/benchmarks.md has the flags. To add a row, write a file in rows/ and list it here.
+import { execFileSync } from "node:child_process";
 import { mkdtempSync } from "node:fs";
 import { availableParallelism, cpus, tmpdir, totalmem } from "node:os";
 import { join } from "node:path";
+import { programPath } from "@windlass/lab/program-path";
+import { ensurePrograms } from "@windlass/lab/programs";
 import { readFlags } from "./flags.ts";
 import { entrantOf, figuresOf, report } from "./report.ts";
 import { loadSamples, type Sample, saveSample } from "./results.ts";
@@ -18,8 +21,11 @@ import { judge } from "./targets.ts";
 
 const ROWS = { task, tasks, plan, collect, pilots, events, permits, takeover, idle };
 
-const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
-const machine = `Node ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0]?.model}, ${memory}`;
+function describeMachine(): string {
+  const etcd = /[\d.]+/.exec(execFileSync(programPath("etcd"), ["--version"], { encoding: "utf8" }))?.[0];
+  const hardware = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  return `${hardware}, Node ${process.versions.node}, etcd ${etcd}`;
+}
 
 function refuse(message: string): never {
   console.error(message);
@@ -34,6 +40,8 @@ async function measure(flags: ReturnType<typeof readFlags>): Promise<Sample[]> {
   if (rows.length === 0) refuse("None of these contenders takes part in these rows.");
   const out = flags.out ?? join(mkdtempSync(join(tmpdir(), "windlass-bench-")), "samples.jsonl");
   console.error(`Saving each run to ${out}`);
+  await ensurePrograms({ kind: "simulated" });
+  const machine = describeMachine();
   const samples: Sample[] = [];
   for (const row of rows) {
     for (const scale of ROWS[row].size ? flags.scales : [1]) {

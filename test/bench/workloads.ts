@@ -14,6 +14,10 @@ import { tally } from "./tally.ts";
 
 const PER_NAMESPACE = 10;
 
+/** Every pod answers this with 200, after a while. */
+export const SLOW_PATH = "/slow";
+const SLOW_MS = 100;
+
 export interface Workload {
   readonly namespace: string;
   readonly name: string;
@@ -83,6 +87,7 @@ export async function startDatacenters(lab: Lab, order: Order, count: number, si
     const server = createServer(async (request, response) => {
       const call = { pod, method: request.method, url: request.url, body: await text(request).catch(() => "") };
       if (silent.has(pod)) return;
+      if (call.url === SLOW_PATH) return void setTimeout(() => response.end(), SLOW_MS);
       const { status, body } = ring.answer(call);
       response.writeHead(status).end(body);
     });

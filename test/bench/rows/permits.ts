@@ -4,9 +4,11 @@ import { followTasks, latencies, type Receipt } from "../receipts.ts";
 import { compete, range, type Row, withLab } from "../row.ts";
 import { tally, untilCalm } from "../tally.ts";
 import { tasksFor } from "../task-kinds.ts";
-import { startDatacenters } from "../workloads.ts";
+import { SLOW_PATH, startDatacenters } from "../workloads.ts";
 
-const MIN_GRANTS = 120;
+/** Each Task goes through this many of the pods, however large the workload. */
+const PODS = 30;
+const ROUNDS = 2;
 
 /** Under a budget of one, the nth release makes room for the grant after the nth. */
 function handOvers(receipts: readonly Receipt[]): number[] {
@@ -21,15 +23,20 @@ function handOvers(receipts: readonly Receipt[]): number[] {
 }
 
 export const permits: Row = {
-  title: "From a permit's release until the next holder has its grant: two Tasks on one workload. A step is a permit.",
+  title: "From a permit's release until the next holder has its grant. Two Tasks take turns, each step for 100 ms.",
   size: 30,
   contenders: ["windlass"],
   run: (order) =>
     withLab({}, async (lab) => {
       const { workloads, port } = await startDatacenters(lab, order, 1, order.size, { "windlass.ops/pilot": "ready" });
-      const args = { port, path: "/api/v0/ops/keyspace" };
-      const spec = { concurrencyPolicy: "Allow", jobs: [{ name: "call", command: "http", disruptive: true, args }] };
-      const rounds = Math.ceil(MIN_GRANTS / (2 * order.size));
+      const args = { port, path: SLOW_PATH };
+      const values = range(Math.min(PODS, order.size)).map(String);
+      const spec = {
+        datacenter: undefined,
+        selector: { matchExpressions: [{ key: "apps.kubernetes.io/pod-index", operator: "In", values }] },
+        concurrencyPolicy: "Allow",
+        jobs: [{ name: "call", command: "http", disruptive: true, args }],
+      };
       const measure = async (contender) => {
         const isHealthy = ({ status }) => status?.health === "Healthy";
         await (
@@ -38,8 +45,8 @@ export const permits: Row = {
         const consumer = await followTasks(lab);
         await untilCalm(lab);
         const gaps: number[] = [];
-        const figures = await meter(lab, contender, rounds * 2 * order.size, async () => {
-          for (const _ of range(rounds)) {
+        const figures = await meter(lab, contender, ROUNDS * 2 * values.length, async () => {
+          for (const _ of range(ROUNDS)) {
             await Promise.all(range(2).map(() => tasksFor(lab, "windlass").create(workloads[0], spec)));
             gaps.push(...handOvers(await consumer.take(2)));
           }

@@ -1,4 +1,5 @@
 import type { Lab } from "@windlass/lab/lab";
+import { startStatefulSet } from "../../support/objects.ts";
 import { asContender, startFloor, startWindlass } from "../contenders.ts";
 import { meter } from "../meter.ts";
 import { startUpgradeController } from "../peers.ts";
@@ -28,6 +29,9 @@ export const plan: Row = {
   contenders: ["floor", "windlass", "system-upgrade-controller"],
   run: (order) =>
     withLab({ nodes: order.size }, async (lab) => {
+      // So that permits have members to look for, and three nodes have to take turns.
+      await lab.api.create({ apiVersion: "v1", kind: "Namespace", metadata: { name: "data" } });
+      await startStatefulSet(lab.api, "data", { metadata: { labels: { "windlass.ops/pilot": "ready" } } });
       let count = 0;
       const start = (name: string) => {
         if (name === "floor") return startFloor(lab, "plan");
