@@ -1,5 +1,6 @@
 import type { ObjectRef } from "@windlass/api/kind";
 import type { PermitAnswer, PermitRequest } from "@windlass/api/permit";
+import { STEPS } from "@windlass/api/plan-status";
 import { counter } from "@windlass/controller/metrics";
 import { Transient } from "@windlass/controller/outcome";
 import { RELEASED } from "@windlass/decisions/permits/judge";
@@ -40,7 +41,11 @@ const liveClaim = Effect.fnUntraced(function* ({ caches, readHolder }: Desk, hol
   }
   const live = yield* readHolder(source, holder);
   const claim = live?.metadata.uid === holder.uid ? live.status?.permits?.find((each) => each.id === id) : undefined;
-  return claim && ({ ...claim, holder } satisfies Claim);
+  // A request may come late. Once the upgrade has begun, no answer holds it back.
+  const mayPause = live?.status?.nodes?.some(
+    ({ node, step, jobUid }) => node === claim?.node && !jobUid && STEPS.indexOf(step) <= STEPS.indexOf("upgrade"),
+  );
+  return claim && { ...({ ...claim, holder } satisfies Claim), mayPause };
 });
 
 /** Call only once a live read has shown the holder finished, so that the health read here comes after that. */
@@ -69,13 +74,15 @@ export const answer = Effect.fnUntraced(function* (desk: Desk, request: PermitRe
   const party = before.parties.find(({ key }) => key === permitKey(claim)) ?? claimParty(claim);
   const likely = before.verdict(party);
   // A wait for another permit needs no proof: the holder is woken when that one changes.
-  if (likely.reason === "InLine" || likely.reason === "PermitHeld") return likely;
+  const mustBePaused = claim.mayPause && party.standing === "active" && !party.paused;
+  if (!mustBePaused && (likely.reason === "InLine" || likely.reason === "PermitHeld")) return likely;
 
   const workloads = yield* liveViews(desk, party);
+  const isIt = (each: PermitRequest) => permitKey(each) === party.key;
   const [verdict, isNew] = yield* desk.ledger.update((grants) => {
     const { claims, isHopeless } = survey(desk.caches, grants);
-    const [given, next] = grant(grants, { claim, workloads, claims, isHopeless });
-    return [[given, next !== grants] as [PermitAnswer, boolean], next];
+    const [given, next] = grant(grants, { claim, workloads, claims, isHopeless, mayPause: claim.mayPause });
+    return [[given, next.some(isIt) && !grants.some(isIt)] as [PermitAnswer, boolean], next];
   });
   if (isNew) yield* countGrant({ kind: claim.holder.kind });
   return verdict;
