@@ -49,6 +49,12 @@ export const requestProblem = ({ port, path = "/", headers = {} }: Partial<PodRe
   return undefined;
 };
 
+/** Node sends the body of a GET or a DELETE without a length, and the server then reads it as another request. */
+const framed = (headers: PodRequest["headers"] = {}, body: string | undefined): http.OutgoingHttpHeaders =>
+  body && !Object.keys(headers).some((name) => /^(content-length|transfer-encoding)$/i.test(name))
+    ? { ...headers, "Content-Length": Buffer.byteLength(body) }
+    : headers;
+
 const portNumber = (pod: Pod, port: number | string): number | undefined =>
   /^\d+$/.test(String(port))
     ? Number(port)
@@ -72,7 +78,7 @@ export const callPod = (pod: Pod, request: PodRequest): Effect.Effect<PodReply, 
     const { method, path, headers, tls = { rejectUnauthorized: false } } = request;
     const secure = request.scheme === "https";
     // A connection of its own: on a kept one, a failure could not tell whether the request had arrived.
-    const options = { host, port, method, path, headers, signal, agent: false, ...tls };
+    const options = { host, port, method, path, headers: framed(headers, request.body), signal, agent: false, ...tls };
     const call = (secure ? https : http).request(options, (reply) => {
       const tail = new Tail(request.tailBytes);
       const finish = () =>
