@@ -148,6 +148,24 @@ it("lists again after a 410, and so learns of what it missed", async () => {
   await expect.poll(cache.names).toEqual(["new"]);
 });
 
+it("does not go back in time for a list that is older than what it has seen", async () => {
+  const [namespace, proxy] = [await cluster.namespace(), await throughProxy()];
+  const { resourceVersion } = (await make(namespace, "old")).metadata;
+  const cache = await cacheOf(clientFor(proxy.kubeconfig), namespace);
+  await make(namespace, "new");
+  await expect.poll(() => cache.names().toSorted()).toEqual(["new", "old"]);
+  const isWatch = (request) => request.isWatch;
+  const query = { resourceVersion, resourceVersionMatch: "Exact" };
+  const past = proxy.inject((request) => !request.isWatch, { type: "rewrite", query });
+  proxy.inject(isWatch, { type: "fail", status: 410 }, 1);
+  proxy.cut(isWatch);
+  await expect.poll(() => past.caught.length).toBeGreaterThan(1);
+  expect(cache.names().toSorted()).toEqual(["new", "old"]);
+  past.lift();
+  await make(namespace, "newest");
+  await expect.poll(cache.names).toContain("newest");
+});
+
 it("gives up a watch that stays silent, and goes on from where it was", async () => {
   const [namespace, proxy] = [await cluster.namespace(), await throughProxy()];
   const silent = proxy.inject((request) => request.isWatch, { type: "hold-reply" }, 1);

@@ -3,7 +3,7 @@ import * as Latch from "effect/Latch";
 import type * as Scope from "effect/Scope";
 import { backoffMs } from "./backoff.ts";
 import { type KubeClient, type ListOptions, metadataHeaders, TOO_MANY_OBJECTS, tooManyObjects } from "./client.ts";
-import { fromStatus, type KubeError, type Status } from "./error.ts";
+import { fromStatus, KubeError, type Status } from "./error.ts";
 import { collectionPath, type KubeObject, type Meta, type Resource } from "./resource.ts";
 import { type Indexes, Store } from "./store.ts";
 
@@ -26,6 +26,8 @@ type WatchEvent<T> =
 const WATCH_SECONDS = 120;
 /** A list that was too long is costly to ask for, and will not be shorter soon. */
 const OVERFLOW_PAUSE_MS = 300_000;
+/** A server that lists only the past for this long is not lagging: it was restored from a backup. */
+const RESTORED_AFTER_MS = 30_000;
 const RELIST_MS = 60 * 60_000;
 
 /** Metadata without the bulk: managed fields, and annotations other than those that `annotation` accepts. */
@@ -104,11 +106,21 @@ const follow = Effect.fnUntraced(function* <Wire extends KubeObject, T extends K
   let version: string | undefined;
   let relistAt = 0;
   let failures = 0;
+  /** The latest version seen, which outlasts a 410. */
+  let reached = 0;
+  let behindSince: number | undefined;
 
   const list = Effect.gen(function* () {
     const listed: Array<T> = [];
     const query = { namespace, labelSelector, fieldSelector, metadataOnly, maxObjects };
-    version = yield* kube.pages(resource, query, (items) => listed.push(...items.map(keep)));
+    const listedAt = yield* kube.pages(resource, query, (items) => listed.push(...items.map(keep)));
+    // An old list lacks what was made since, and listeners would take that for deleted.
+    if (Number(listedAt) < reached && performance.now() - (behindSince ??= performance.now()) < RESTORED_AFTER_MS) {
+      return yield* new KubeError({ code: 0, message: "the list is older than what was seen before" });
+    }
+    version = listedAt;
+    reached = Number(listedAt) || 0;
+    behindSince = undefined;
     cache.replace(listed, namespace);
     cache.markListed(namespace);
     relistAt = performance.now() + RELIST_MS * (1 + Math.random() / 2);
@@ -119,6 +131,7 @@ const follow = Effect.fnUntraced(function* <Wire extends KubeObject, T extends K
     if (event.type === "ERROR") throw fromStatus(event.object.code ?? 0, event.object);
     failures = 0;
     version = event.object.metadata.resourceVersion;
+    reached = Math.max(reached, Number(version) || 0);
     cache.markListed(namespace);
     if (event.type === "DELETED") cache.remove(event.object);
     else if (event.type !== "BOOKMARK") cache.put(keep(event.object));
