@@ -1,7 +1,7 @@
 // For each of the oracle's checks, mistakes that it must catch: a piece of source, what takes its place, a trial, and
 // what the oracle then says.
 import { tryPoints } from "./crash.ts";
-import { grownUnseen, replacedUnderDelete, replacedUnderEviction } from "./namesakes.ts";
+import { grownUnseen, listedBeforeItsTime, replacedUnderDelete, replacedUnderEviction } from "./namesakes.ts";
 import { COLLECTOR, ownership, PILOT, PLAN, plan, playPlan, TASK, task, withWorkload } from "./scenarios.ts";
 import { playAlone } from "./weather.ts";
 
@@ -49,6 +49,16 @@ export const MISTAKES = [
     broken: `service.runs.sync({ ...task, status: decision.status }, granted);
       const saved = yield* controller.save(task, decision.status,`,
     ...crashed("crash before", "PATCH tasks/status", (run) => run.calls().length > 0),
+  },
+  {
+    name: "a cache that goes back in time",
+    check: "once",
+    says: /snapshot was called 2 times/,
+    service: TASK,
+    file: "libs/kube/src/cache.ts",
+    sound: "Number(listedAt) < reached",
+    broken: "false",
+    ...alone(listedBeforeItsTime),
   },
   {
     name: "taking an unknown outcome for a success",

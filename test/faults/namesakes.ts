@@ -2,6 +2,7 @@
 // very moment at which a service cannot know.
 import {
   bind,
+  call,
   COLLECTOR,
   doom,
   makePlan,
@@ -104,10 +105,11 @@ const ownerReplaced = {
   services: [COLLECTOR, PILOT],
   async play(run) {
     const { owner, dependent } = await pair(run);
-    await bind(run, owner, [refTo(dependent)]);
+    await bind(run, owner, [refTo(dependent)], { gracePeriod: "5s" });
     const successors = await unseen(run, async () => {
+      const reads = run.site.proxy.inject(({ path }) => path.includes("/configmaps/"), { type: "hold" });
       await Promise.all([owner, dependent].map(run.remove));
-      return pair(run);
+      return pair(run).finally(() => reads.lift());
     });
     await run.until(
       "a new bond",
@@ -221,7 +223,26 @@ const membersArrive = {
   ends: [...WHOLE, ...PLAN_DONE],
 };
 
+export const listedBeforeItsTime = {
+  name: "a list from before a Task was made comes in the middle of its call",
+  services: [TASK, PILOT],
+  ...withWorkload(0),
+  async play(run) {
+    const version = await presentVersion(run.site);
+    const answered = Promise.withResolvers();
+    run.server.answer = (_, response) => void answered.promise.then(() => response.end("ok"));
+    const task = await makeTask(run, [call(run, "snapshot")]);
+    await run.until("the first call", () => run.calls().length > 0);
+    await expire(run.site, version).relisted("tasks");
+    await spell();
+    answered.resolve();
+    await untilEnded(run, task);
+  },
+  ends: [...replacedUnderEviction.ends, "call db-0 /snapshot", "call db-1 /snapshot"],
+};
+
 export const NAMESAKES = [
+  listedBeforeItsTime,
   membersArrive,
   replacedUnderEviction,
   replacedUnderDelete,

@@ -26,6 +26,7 @@ export const prepareRun = async (site, scenario, fault = "no fault") => {
     fault,
     members,
     nodes: await lab.simulator.addNodes(members.length, { run: id, site: namespace }),
+    server,
     port: server.port,
 
     budget: 1,

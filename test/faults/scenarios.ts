@@ -54,7 +54,11 @@ export const withWorkload = (restarts, budget = 1) => ({
   },
 });
 
-const call = (run, name) => ({ name, command: "http", args: { port: run.port, method: "POST", path: `/${name}` } });
+export const call = (run, name) => ({
+  name,
+  command: "http",
+  args: { port: run.port, method: "POST", path: `/${name}` },
+});
 export const RESTART = { name: "bounce", command: "restart" };
 
 export const makeTask = (run, jobs, name = "task", more = {}) =>

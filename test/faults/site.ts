@@ -83,7 +83,9 @@ export const startSite = async (ground, options = {}) => {
         await history.caughtUp(namespace);
         await removals.catchUp();
         const found = judged.flatMap(violationsOf);
-        const mayPass = found.every(({ check }) => ["leftovers", "events", "end"].includes(check));
+        const mayPass =
+          !judged.some((run) => run.failure) &&
+          found.every(({ check }) => ["leftovers", "events", "end"].includes(check));
         if (found.length === 0 || !mayPass || isEnough(found) || performance.now() > deadline)
           return [...found, ...crashes()];
         await sleep(500);

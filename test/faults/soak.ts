@@ -48,12 +48,13 @@ const medianIn = (samples, quarter, figure) => {
 export const soak = (ground, ms) =>
   withSite(ground, { env: { NODE_OPTIONS: `--expose-gc ${preload("footprint")}` } }, async (site) => {
     const samples = new Map(site.replicas.map((replica) => [replica, []]));
+    const found = [];
     const end = performance.now() + ms;
     for (let round = 1; performance.now() < end; round++) {
       const pace = sleep(Math.min(ROUND_MS, end - performance.now()));
       const [name, fault] = pick(`soak ${round}`, Object.entries(FAULTS));
       const { runs, violations } = await playThrough(site, `round ${round} of the soak, ${name}`, fault);
-      expect(violations).toEqual([]);
+      found.push(...violations);
       await Promise.all(runs.map(clearAway));
       site.release(runs);
       site.proxy.forget();
@@ -69,6 +70,7 @@ export const soak = (ground, ms) =>
         `soak, ${service}: heap ${span("heap", MIB)} MiB, RSS ${span("rss", MIB)} MiB, descriptors ${span("descriptors")}`,
       );
     }
+    expect(found).toEqual([]);
     for (const [{ service }, own] of samples) {
       for (const [figure, most] of Object.entries(MOST_GROWTH)) {
         expect(medianIn(own, 4, figure) - medianIn(own, 2, figure), `${figure} of ${service}`).toBeLessThanOrEqual(

@@ -1,9 +1,20 @@
-// Faults of the services' watches. The real API server gives every answer, the 410s and the old states too.
+// Faults of the services' watches. The old states are the real API server's own answers.
 import { setTimeout as sleep } from "node:timers/promises";
 import { waitFor } from "@windlass/lab/wait-for";
 import { expect } from "vitest";
 import { serviceOf } from "./writes.ts";
 import { spell } from "./weather.ts";
+
+const expired410 = {
+  kind: "Status",
+  apiVersion: "v1",
+  status: "Failure",
+  code: 410,
+  reason: "Expired",
+  message: "too old",
+};
+/** As the API server says it: in an event of a watch that has begun well. */
+const GONE = { type: "fail", status: 200, text: `${JSON.stringify({ type: "ERROR", object: expired410 })}\n` };
 
 const isWatch = (request) => request.isWatch;
 const cacheOf = (request) =>
@@ -24,7 +35,7 @@ export const expire = ({ proxy }, version) => {
   const isRelist = (request) => request.method === "GET" && !request.isWatch && expired.has(cacheOf(request));
   const query = version ? { resourceVersion: version, resourceVersionMatch: "Exact" } : {};
   const rules = [
-    proxy.inject(oncePerCache(expired, isWatch), { type: "rewrite", query: { resourceVersion: "1" } }),
+    proxy.inject(oncePerCache(expired, isWatch), GONE),
     proxy.inject(oncePerCache(new Set(), isRelist), { type: "rewrite", query }),
   ];
   proxy.cut(isWatch);
