@@ -21,6 +21,7 @@ import { makeEvidence } from "./evidence.ts";
 import { anchorOf } from "./growth.ts";
 import { makeHolderReader } from "./permits/desk.ts";
 import { makeLedger } from "./permits/ledger.ts";
+import { makeMemberScopes } from "./permits/scopes.ts";
 import { makeSteward } from "./permits/steward.ts";
 import { reconcile } from "./reconcile.ts";
 import { summarize } from "./record.ts";
@@ -78,7 +79,7 @@ runService("pilot-sync", settings, (values) =>
       kube,
       caches,
       evidence,
-      namespaces,
+      memberScopes: makeMemberScopes(kube, namespaces, () => caches.statefulSets.all()),
       ledger: yield* makeLedger,
       readHolder: makeHolderReader(kube),
     };

@@ -7,6 +7,7 @@ import { memberView, recordedView, workloadView } from "@windlass/decisions/perm
 import { Datacenters, datacenterOwner, statefulSetName, workloadOf } from "@windlass/drivers/workload";
 import { type Pod, Pods, type StatefulSet, StatefulSets } from "@windlass/kube/builtin";
 import type { KubeClient } from "@windlass/kube/client";
+import type { KubeError } from "@windlass/kube/error";
 import { controllerOf } from "@windlass/kube/resource";
 import { formatSelector } from "@windlass/kube/selector";
 import * as Effect from "effect/Effect";
@@ -14,6 +15,7 @@ import type { Caches, StoredPilot } from "../caches.ts";
 import { decommissionedEvidence } from "../decommission/decide.ts";
 import { decommissionerOf } from "../decommission/leaver.ts";
 import type { EvidenceBook } from "../evidence.ts";
+import type { Scopes } from "./scopes.ts";
 
 const READS_AT_ONCE = 8;
 
@@ -50,7 +52,7 @@ export const cachedViews = (caches: Caches): ((party: Party) => Array<WorkloadVi
 export interface LiveSources {
   readonly kube: KubeClient;
   readonly evidence: EvidenceBook;
-  readonly namespaces: ReadonlyArray<string>;
+  readonly memberScopes: Effect.Effect<Scopes, KubeError>;
 }
 
 const liveView = Effect.fnUntraced(function* ({ kube, evidence }: LiveSources, set: StatefulSet) {
@@ -93,8 +95,8 @@ const liveView = Effect.fnUntraced(function* ({ kube, evidence }: LiveSources, s
 
 /** The workloads of a permit from live reads and fresh probes. Every grant, and every end of one, rests on this. */
 export const liveViews = Effect.fnUntraced(function* (sources: LiveSources, party: Party) {
-  const { kube, namespaces } = sources;
-  const scopes = !party.node ? [] : namespaces.length > 0 ? namespaces : [undefined];
+  const { kube, memberScopes } = sources;
+  const scopes = party.node ? yield* memberScopes : [];
   const fieldSelector = `spec.nodeName=${party.node?.replaceAll(/[\\,=]/g, "\\$&")}`;
   const onNode = yield* Effect.forEach(scopes, (namespace) =>
     kube.list(Pods, { namespace, fieldSelector, metadataOnly: true }),
