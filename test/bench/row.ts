@@ -3,6 +3,7 @@ import { KINDS } from "@windlass/api/kinds";
 import { type Lab, type LabOptions, startLab } from "@windlass/lab/lab";
 import { type Contender, PEERS } from "./contenders.ts";
 import type { Figures, Sample } from "./results.ts";
+import { sum } from "./usage.ts";
 
 /** What the flags ask of one row at one size. */
 export interface Order {
@@ -43,16 +44,22 @@ export async function withLab(options: LabOptions, use: (lab: Lab) => Promise<vo
   }
 }
 
-/** Gives each chosen contender its runs, in one process that lives through them. Only one is started at a time. */
+/**
+ * Gives each chosen contender its runs, in one process that lives through them. Only one is started at a time. `tidy`
+ * comes between any two runs.
+ */
 export async function compete(
   order: Order,
   start: (name: string) => Promise<Contender>,
   measure: (contender: Contender, name: string) => Promise<Figures>,
+  tidy = async () => {},
 ): Promise<void> {
+  let left = sum(order.contenders.map((name) => runsOf(order, name)));
   for (const name of order.contenders) {
     const contender = await start(name);
     for (const _ of range(runsOf(order, name))) {
       order.record({ contender: name, figures: await measure(contender, name) });
+      if (--left > 0) await tidy();
     }
     await contender.stop();
   }

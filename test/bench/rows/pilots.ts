@@ -1,5 +1,6 @@
+import type { Lab } from "@windlass/lab/lab";
 import { atOnce } from "../at-once.ts";
-import { startWindlass } from "../contenders.ts";
+import { type Contender, startWindlass } from "../contenders.ts";
 import { isWrite, meter } from "../meter.ts";
 import { rest } from "../rest.ts";
 import { type Row, withLab } from "../row.ts";
@@ -9,9 +10,22 @@ import { startWorkloads } from "../workloads.ts";
 const MEMBERS = 50;
 const PILOTS = "/apis/windlass.ops/v1alpha1/pilots";
 export const CONVERGED = "converged";
+const BRIEF_REST_SECONDS = 15;
+
+/** The writes of all replicas, and the most that any one of them has used. */
+async function atRest(lab: Lab, { pids, userAgent }: Contender, seconds: number) {
+  await untilCalm(lab, pids);
+  const since = new Date();
+  const each = await rest(pids, seconds);
+  const most = Object.keys(each[0]).map((key) => [key, Math.max(...each.map((figures) => figures[key]))]);
+  return {
+    ...Object.fromEntries(most),
+    quietWrites: (await lab.requests({ userAgent, since })).filter(isWrite).length,
+  };
+}
 
 export const pilots: Row = {
-  title: "Pilots for workloads of 50 pods: enrolling them, and then converged. A step is a pod.",
+  title: "Pilots for workloads of 50 pods: enrolled, converged, and then under fresh replicas. A step is a pod.",
   size: 5000,
   contenders: ["windlass"],
   run: (order) =>
@@ -24,26 +38,25 @@ export const pilots: Row = {
           { metadata: { labels: { "windlass.ops/pilot": "ready" } } },
         );
 
-      // The first number of replicas makes the Pilots, and the others start on what is there.
-      for (const [index, replicas] of order.replicas.entries()) {
-        await untilCalm(lab);
+      await untilCalm(lab);
+      const first = await startWindlass(lab, ["pilot-sync"]);
+      const { reached } = await tally(lab, PILOTS, pods.length, ({ status }) => status?.health === "Healthy");
+      const figures = await meter(lab, first, pods.length, () => Promise.all([reached, atOnce(4, workloads, enrol)]));
+      order.record({ contender: "windlass", variant: "enrolling", figures });
+      order.record({
+        contender: "windlass",
+        variant: CONVERGED,
+        figures: await atRest(lab, first, order.quietSeconds),
+      });
+      await first.stop();
+
+      for (const replicas of order.replicas) {
         const began = performance.now();
-        const contender = await startWindlass(lab, ["pilot-sync"], replicas);
+        const fresh = await startWindlass(lab, ["pilot-sync"], replicas);
         const readyMs = performance.now() - began;
-        if (index === 0) {
-          const { reached } = await tally(lab, PILOTS, pods.length, ({ status }) => status?.health === "Healthy");
-          const work = () => Promise.all([reached, atOnce(4, workloads, enrol)]);
-          const figures = await meter(lab, contender, pods.length, work);
-          order.record({ contender: "windlass", variant: "enrolling", replicas, figures });
-        }
-        await untilCalm(lab, contender.pids);
-        const since = new Date();
-        const each = await rest(contender.pids, order.quietSeconds);
-        const requests = await lab.requests({ userAgent: contender.userAgent, since });
-        const most = Object.keys(each[0]).map((key) => [key, Math.max(...each.map((figures) => figures[key]))]);
-        const figures = { ...Object.fromEntries(most), readyMs, quietWrites: requests.filter(isWrite).length };
-        order.record({ contender: "windlass", variant: CONVERGED, replicas, figures });
-        await contender.stop();
+        const used = await atRest(lab, fresh, Math.min(order.quietSeconds, BRIEF_REST_SECONDS));
+        order.record({ contender: "windlass", variant: "restarted", replicas, figures: { readyMs, ...used } });
+        await fresh.stop();
       }
     }),
 };

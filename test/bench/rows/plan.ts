@@ -1,9 +1,11 @@
 import type { Lab } from "@windlass/lab/lab";
-import { startStatefulSet } from "../../support/objects.ts";
+import { hasStatus } from "@windlass/lab/transport";
+import { startStatefulSet, untilGone } from "../../support/objects.ts";
+import { atOnce } from "../at-once.ts";
 import { asContender, startFloor, startWindlass } from "../contenders.ts";
 import { meter } from "../meter.ts";
 import { startUpgradeController } from "../peers.ts";
-import { compete, PATIENCE, type Row, withLab } from "../row.ts";
+import { compete, type Row, withLab } from "../row.ts";
 import { tally, untilCalm } from "../tally.ts";
 
 const JOBS = "/apis/batch/v1/namespaces/default/jobs";
@@ -15,12 +17,18 @@ const SPEC = {
 };
 
 /** Leaves no finished Job or pod for the next run to carry. */
-async function clear(lab: Lab): Promise<void> {
-  for (const path of [JOBS, "/api/v1/namespaces/default/pods"]) {
-    const signal = AbortSignal.timeout(PATIENCE.timeoutMs);
-    await lab.api.request("DELETE", path, { query: { propagationPolicy: "Background", timeout: "30m" }, signal });
-  }
+async function clear(lab: Lab, plan): Promise<void> {
+  await lab.api.delete(plan);
+  await untilGone(lab.api, plan);
   await untilCalm(lab);
+  // Kubernetes' collector may take 30 s to learn of a new kind.
+  for (const path of [JOBS, "/api/v1/namespaces/default/pods"]) {
+    await atOnce(32, await lab.api.list(path), (object) =>
+      lab.api.delete(object, { propagationPolicy: "Background" }).catch((error) => {
+        if (!hasStatus(error, 404)) throw error;
+      }),
+    );
+  }
 }
 
 export const plan: Row = {
@@ -33,29 +41,27 @@ export const plan: Row = {
       await lab.api.create({ apiVersion: "v1", kind: "Namespace", metadata: { name: "data" } });
       await startStatefulSet(lab.api, "data", { metadata: { labels: { "windlass.ops/pilot": "ready" } } });
       let count = 0;
+      let latest;
       const start = (name: string) => {
         if (name === "floor") return startFloor(lab, "plan");
         if (name === "windlass") return startWindlass(lab, ["plan-scheduler", "pilot-sync"]);
         return asContender(startUpgradeController(lab, order.binaries[name]));
       };
       const measure = async (contender, name: string) => {
-        await clear(lab);
+        await untilCalm(lab, contender.pids);
         const apiVersion = name === "system-upgrade-controller" ? "upgrade.cattle.io/v1" : "windlass.ops/v1alpha1";
         const metadata = { namespace: "default", name: `os${++count}` };
-        const manifest = { apiVersion, kind: "Plan", metadata, spec: SPEC };
         const marker = `plan.upgrade.cattle.io/${metadata.name}`;
         const { reached } = await tally(lab, "/api/v1/nodes", order.size, (node) => node.metadata.labels[marker]);
         const figures = await meter(lab, contender, order.size, async () => {
-          const created = await lab.api.create(manifest);
-          await Promise.all([reached, contender.perform?.({ plan: created })]);
+          latest = await lab.api.create({ apiVersion, kind: "Plan", metadata, spec: SPEC });
+          await Promise.all([reached, contender.perform?.({ plan: latest })]);
         });
         const done = (await lab.api.list(JOBS)).filter(({ status }) => status.succeeded === 1);
         const served = new Set(done.map((job) => job.metadata.labels["upgrade.cattle.io/node"])).size;
         if (served !== order.size) throw new Error(`Jobs succeeded on ${served} nodes, not ${order.size}.`);
-        await lab.api.delete(manifest);
-        await untilCalm(lab);
         return figures;
       };
-      await compete(order, start, measure);
+      await compete(order, start, measure, () => clear(lab, latest));
     }),
 };
