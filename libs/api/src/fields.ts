@@ -30,7 +30,8 @@ export const keepingUnknown = <Fields extends Schema.Struct.Fields>(fields: Fiel
     "x-kubernetes-preserve-unknown-fields": true,
   });
 
-export const text = (maxLength: number) => Schema.String.check(Schema.isMaxLength(maxLength));
+/** Counted in code points, as the API server counts. */
+export const text = (maxLength: number) => Schema.String.check(Schema.isMaxCodePoints(maxLength));
 
 export const integer = (minimum: number, maximum: number) => Schema.Int.check(Schema.isBetween({ minimum, maximum }));
 
