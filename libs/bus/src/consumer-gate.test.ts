@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { vetConsumer } from "./consumer-gate.ts";
+import { MAX_MESSAGE_BYTES } from "./messages.ts";
 
 it("passes a pull consumer on as it is", () => {
   const request = '{"stream_name":"WINDLASS_EVENTS","config":{"durable_name":"audit","ack_wait":30000000000}}';
@@ -19,6 +20,11 @@ it.each([
   ["", "JSON"],
 ])("refuses %s", (request, message) => {
   expect(() => vetConsumer(request)).toThrow(message);
+});
+
+it("refuses a request that is past the limit on a message", () => {
+  const request = JSON.stringify({ config: { description: "x".repeat(MAX_MESSAGE_BYTES) } });
+  expect(() => vetConsumer(request)).toThrow(`the request is over ${MAX_MESSAGE_BYTES} bytes`);
 });
 
 describe("on any input", () => {
