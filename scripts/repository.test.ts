@@ -18,7 +18,7 @@ const foreignApps = (file, source) =>
     )
     .filter((name) => apps.includes(name) && !file.startsWith(`apps/${name}/`));
 
-it.each(KINDS)("deploy/crds/$plural.yaml is what `npm run crds` writes", (kind) => {
+it.each(KINDS)("deploy/crds has $plural as `npm run crds` writes them", (kind) => {
   expect(read(`deploy/crds/${kind.plural}.yaml`)).toBe(crdYaml(kind));
 });
 
