@@ -5,6 +5,7 @@ import { startFaultProxy } from "@windlass/lab/fault-proxy";
 import { startService } from "@windlass/lab/services";
 import { grant } from "../ownership/scene.ts";
 import { WINDLASS } from "../support/cluster.ts";
+import { COLLECTIONS } from "./history.ts";
 import { startSingleNats } from "./nats.ts";
 import { honestUnknown, violationsOf } from "./oracle.ts";
 import { prepareRun } from "./run.ts";
@@ -107,6 +108,10 @@ export const startSite = async (ground, options = {}) => {
       await Promise.all(site.replicas.map(site.kill));
       await connection.close();
       await Promise.all([proxy.stop(), nats.close()]);
+      // A drain's list reads every pod in etcd, so those of earlier sites would slow each later one down.
+      for (const [base, plural] of [COLLECTIONS.StatefulSet, COLLECTIONS.Job]) {
+        await lab.api.delete(`${base}/namespaces/${namespace}/${plural}`, { propagationPolicy: "Background" });
+      }
     },
   };
 
