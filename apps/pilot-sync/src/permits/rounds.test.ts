@@ -36,3 +36,9 @@ it.effect("neither a failed round nor a caller who gives up holds back the next"
     expect(yield* answersOf(stayer)).toEqual(["c"]);
   }),
 );
+
+it.effect("serves a caller whose ask is undefined", () =>
+  Effect.gen(function* () {
+    expect(yield* makeRounds((asks) => Effect.succeed(asks.length))("key", undefined)).toBe(1);
+  }),
+);

@@ -1,3 +1,4 @@
+import { isArrayNonEmpty } from "effect/Array";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 
@@ -23,11 +24,11 @@ export const makeRounds = <Ask, A, E>(serve: (asks: Asks<Ask>) => Effect.Effect<
   const drive = Effect.fnUntraced(function* (key: string, first: Round<Ask, A, E>) {
     for (let round = first; ;) {
       const next = open(key);
-      const [head, ...rest] = round.asks;
-      if (head === undefined) return void upcoming.delete(key);
+      const { asks } = round;
+      if (!isArrayNonEmpty(asks)) return void upcoming.delete(key);
       yield* Deferred.complete(
         round.result,
-        Effect.suspend(() => serve([head, ...rest])),
+        Effect.suspend(() => serve(asks)),
       );
       round = next;
     }
