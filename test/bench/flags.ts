@@ -10,6 +10,7 @@ const OPTIONS = {
   runs: { type: "string", default: "5" },
   "peer-runs": { type: "string", default: "1" },
   "quiet-seconds": { type: "string", default: "300" },
+  "nodes-done": { type: "string", default: "10000" },
   "cass-operator": { type: "string" },
   "system-upgrade-controller": { type: "string" },
   out: { type: "string" },
@@ -62,6 +63,7 @@ export function readFlags(args: string[], rows: readonly string[]) {
     runs: one("runs"),
     peerRuns: one("peer-runs"),
     quietSeconds: one("quiet-seconds"),
+    nodesDone: one("nodes-done"),
     out: values.out,
     report: values.report,
   };

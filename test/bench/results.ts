@@ -2,6 +2,7 @@ import { appendFileSync, readFileSync } from "node:fs";
 
 /** Every figure that a row may give, with its heading, in the order of the report's columns. */
 export const HEADINGS = {
+  nodesDone: "nodes done",
   seconds: "seconds",
   msPerStep: "ms a step",
   requests: "requests a step",
@@ -13,6 +14,7 @@ export const HEADINGS = {
   samples: "samples a run",
   p50Ms: "p50 ms",
   p99Ms: "p99 ms",
+  p99AfterWriteMs: "p99 ms from the write's end",
   readyMs: "ms to ready",
   quietSeconds: "seconds at rest",
   quietWrites: "writes at rest",

@@ -15,6 +15,8 @@ export interface Order {
   readonly runs: number;
   readonly peerRuns: number;
   readonly quietSeconds: number;
+  /** A Plan's run ends at this many nodes, if it has more. */
+  readonly nodesDone: number;
   readonly record: (sample: Pick<Sample, "contender" | "variant" | "replicas" | "figures">) => void;
 }
 

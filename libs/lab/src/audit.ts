@@ -15,6 +15,8 @@ export const writeVerbs = ["create", "update", "patch", "delete", "deletecollect
 
 export interface ApiRequest {
   time: Date;
+  /** When the API server had answered. */
+  ended: Date;
   verb: string;
   uri: string;
   user: string;
@@ -38,6 +40,7 @@ export interface RequestFilter {
 interface AuditEvent {
   auditID: string;
   requestReceivedTimestamp: string;
+  stageTimestamp: string;
   verb: string;
   requestURI: string;
   user: { username?: string };
@@ -69,6 +72,7 @@ export async function readAuditLog(path: string, filter: RequestFilter = {}): Pr
     const { resource, subresource, namespace, name } = event.objectRef ?? {};
     const request = {
       time: new Date(event.requestReceivedTimestamp),
+      ended: new Date(event.stageTimestamp),
       verb: event.verb,
       uri: event.requestURI,
       user: event.user.username ?? "",

@@ -6,13 +6,13 @@ import { serve } from "./serve.ts";
 
 const SETTINGS = { ttlSeconds: 900, deadlineSeconds: 900, backoffLimit: 2, pullPolicy: "Always", privileged: true };
 
-await serve(async (api, { plan }) => {
+await serve(async (api, { plan, steps }) => {
   const waiting = new Map<string, () => void>();
   const watch = await api.watch(`/apis/batch/v1/namespaces/${plan.metadata.namespace}/jobs`, ({ object }) => {
     if (object.status.conditions?.some(({ type }) => type === "Complete")) waiting.get(object.metadata.name)?.();
   });
   const nodes = (await api.list("/api/v1/nodes")).map(({ metadata }) => metadata.name);
-  await atOnce(plan.spec.concurrency, nodes, async (node) => {
+  await atOnce(plan.spec.concurrency, nodes.slice(0, steps), async (node) => {
     const run = { id: "0", node, hostname: node, version: plan.spec.version, hash: plan.metadata.uid };
     const job = buildJob(plan, run, "upgrade", false, SETTINGS);
     const complete = new Promise<void>((resolve) => waiting.set(job.metadata.name, resolve));

@@ -1,5 +1,6 @@
 import { startWindlass } from "../contenders.ts";
-import { followTasks, latencies } from "../receipts.ts";
+import { followTasks, latencies, type Receipt } from "../receipts.ts";
+import { quantile } from "../results.ts";
 import { compete, type Row, withLab } from "../row.ts";
 import { untilCalm } from "../tally.ts";
 import { tasksFor } from "../task-kinds.ts";
@@ -17,13 +18,20 @@ export const events: Row = {
       const measure = async () => {
         const consumer = await followTasks(lab);
         await untilCalm(lab);
-        const delays: number[] = [];
-        while (delays.length < MIN_SAMPLES) {
+        const receipts: Receipt[] = [];
+        while (receipts.length < MIN_SAMPLES) {
           await tasksFor(lab, "windlass").create(workloads[0]);
-          delays.push(...(await consumer.take(1)).map(({ recorded, received }) => received - recorded));
+          receipts.push(...(await consumer.take(1)));
         }
         await consumer.stop();
-        return latencies(delays);
+        const patches = await lab.requests({ userAgent: "windlass-task", verbs: ["patch"], resource: "tasks" });
+        // One Task's writes come one after another, so an event's write is the first after its time.
+        const afterWrite = receipts.map(({ recorded, received }) => {
+          const write = patches.find(({ time, subresource }) => subresource && time.getTime() >= recorded);
+          return received - write.ended.getTime();
+        });
+        const delays = receipts.map(({ recorded, received }) => received - recorded);
+        return { ...latencies(delays), p99AfterWriteMs: quantile(afterWrite, 0.99) };
       };
       await compete(order, () => startWindlass(lab, ["task"]), measure);
     }),

@@ -40,6 +40,7 @@ export const plan: Row = {
       // So that permits have members to look for, and three nodes have to take turns.
       await lab.api.create({ apiVersion: "v1", kind: "Namespace", metadata: { name: "data" } });
       await startStatefulSet(lab.api, "data", { metadata: { labels: { "windlass.ops/pilot": "ready" } } });
+      const steps = Math.min(order.size, order.nodesDone);
       let count = 0;
       let latest;
       const start = (name: string) => {
@@ -52,15 +53,15 @@ export const plan: Row = {
         const apiVersion = name === "system-upgrade-controller" ? "upgrade.cattle.io/v1" : "windlass.ops/v1alpha1";
         const metadata = { namespace: "default", name: `os${++count}` };
         const marker = `plan.upgrade.cattle.io/${metadata.name}`;
-        const { reached } = await tally(lab, "/api/v1/nodes", order.size, (node) => node.metadata.labels[marker]);
-        const figures = await meter(lab, contender, order.size, async () => {
+        const { reached } = await tally(lab, "/api/v1/nodes", steps, (node) => node.metadata.labels[marker]);
+        const figures = await meter(lab, contender, steps, async () => {
           latest = await lab.api.create({ apiVersion, kind: "Plan", metadata, spec: SPEC });
-          await Promise.all([reached, contender.perform?.({ plan: latest })]);
+          await Promise.all([reached, contender.perform?.({ plan: latest, steps })]);
         });
         const done = (await lab.api.list(JOBS)).filter(({ status }) => status.succeeded === 1);
         const served = new Set(done.map((job) => job.metadata.labels["upgrade.cattle.io/node"])).size;
-        if (served !== order.size) throw new Error(`Jobs succeeded on ${served} nodes, not ${order.size}.`);
-        return figures;
+        if (served < steps) throw new Error(`Jobs succeeded on ${served} nodes, not ${steps}.`);
+        return { ...figures, nodesDone: steps };
       };
       await compete(order, start, measure, () => clear(lab, latest));
     }),
