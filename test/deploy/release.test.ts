@@ -42,7 +42,7 @@ spec:
 `;
 
 describeOnRealNodes("a Helm release", () => {
-  let lab, api, values;
+  let lab, api, values, etcd;
   const events = [];
   const eventsOf = ({ metadata }) => events.filter(({ object }) => object.uid === metadata.uid);
 
@@ -122,9 +122,13 @@ describeOnRealNodes("a Helm release", () => {
   });
 
   it("drains every node and restarts etcd at once, one member at a time, and loses no write", async () => {
-    const etcd = await startEtcdCluster(lab, { labels: { [PILOT_LABEL]: "ready" } });
+    etcd = await startEtcdCluster(lab, { labels: { [PILOT_LABEL]: "ready" } });
     const [writer, watcher] = [await startWriter(etcd.endpoints), await startDownWatcher(api, etcd)];
-    const upgrade = { image: "lab/busybox:1", command: ["sh", "-c", "echo done >> /host/etc/upgraded"] };
+    const upgrade = {
+      image: "lab/busybox:1",
+      command: ["sh", "-c", "echo $SYSTEM_UPGRADE_NODE_NAME >> /host/etc/upgraded"],
+    };
+    // All nodes may go at once, so that only the permits stand between the Plan and the budget.
     const plan = await api.create(planManifest("os", { concurrency: 3, drain: {}, upgrade }));
     const [task] = await Promise.all([
       runTask(api, "default", { statefulSet: { name: etcd.name }, jobs: [restartJob({})] }),
@@ -132,15 +136,24 @@ describeOnRealNodes("a Helm release", () => {
     ]);
     await etcd.ready();
 
-    const [{ mostDown }, { acknowledged, lost }] = [watcher.stop(), await writer.stop()];
-    expect({ mostDown, lost }).toEqual({ mostDown: 1, lost: 0 });
+    const [{ mostDown, everDown }, { acknowledged, lost }] = [watcher.stop(), await writer.stop()];
+    expect({ mostDown, everDown: everDown.toSorted(), lost }).toEqual({ mostDown: 1, everDown: etcd.members, lost: 0 });
     expect(acknowledged).toBeGreaterThan(0);
     expect(task.status).toMatchObject({ phase: "Succeeded", succeeded: 3 });
-    for (const node of lab.nodes) expect(await lab.runOnNode(node, "cat", "/etc/upgraded")).toBe("done\n");
+    for (const node of lab.nodes) expect(await lab.runOnNode(node, "cat", "/etc/upgraded")).toBe(`${node}\n`);
     await expect
       .poll(() => [task, plan].map((each) => eventsOf(each).at(-1)?.event))
       .toEqual(["succeeded", "succeeded"]);
+  });
+
+  it("is needed: kubectl drain and rollout restart take two down, in spite of the PodDisruptionBudget", async () => {
+    const watcher = await startDownWatcher(api, etcd);
+    await lab.kubectl("drain", "node1", "--pod-selector", etcd.labelSelector);
+    await lab.kubectl("rollout", "restart", `statefulset/${etcd.name}`);
+    await expect.poll(() => watcher.down.length).toBeGreaterThan(1);
+    expect(watcher.stop().mostDown).toBe(2);
     await lab.kubectl("delete", "statefulset", etcd.name, "--wait=false");
+    await lab.kubectl("uncordon", "node1");
   });
 
   it("collects a dependent as the Ownership's account", async () => {
