@@ -137,7 +137,8 @@ describeOnRealNodes("a Helm release", () => {
     await etcd.ready();
 
     const [{ mostDown, everDown }, { acknowledged, lost }] = [watcher.stop(), await writer.stop()];
-    expect({ mostDown, everDown: everDown.toSorted(), lost }).toEqual({ mostDown: 1, everDown: etcd.members, lost: 0 });
+    expect(mostDown, watcher.history.join("\n")).toBe(1);
+    expect({ everDown: everDown.toSorted(), lost }).toEqual({ everDown: etcd.members, lost: 0 });
     expect(acknowledged).toBeGreaterThan(0);
     expect(task.status).toMatchObject({ phase: "Succeeded", succeeded: 3 });
     for (const node of lab.nodes) expect(await lab.runOnNode(node, "cat", "/etc/upgraded")).toBe(`${node}\n`);

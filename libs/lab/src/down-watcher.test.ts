@@ -29,6 +29,12 @@ it("counts members that are terminating, missing or unready at the same time", a
   pods.send("MODIFIED", "c", "False");
   pods.send("ADDED", "b");
   expect(watcher.down).toEqual(["a", "c"]);
+  expect(watcher.history.slice(-4).map((line) => line.replace(/^\S+ /, ""))).toEqual([
+    "a is terminating",
+    "b is missing",
+    "c is not ready",
+    "b is up",
+  ]);
   expect(watcher.stop()).toEqual({ mostDown: 3, worst: ["a", "b", "c"], everDown: ["d", "a", "b", "c"] });
 });
 

@@ -1,4 +1,5 @@
 import type { Api } from "./api.ts";
+import type { WatchEvent } from "./list-watch.ts";
 import { isReady, type Pod } from "./objects.ts";
 
 export interface Watched {
@@ -20,17 +21,26 @@ export interface DownReport {
 export interface DownWatcher {
   /** Who is down now. */
   readonly down: string[];
+  /** A line for each change of a member, with its time. It tells a pod that was removed from one that failed its probe. */
+  readonly history: readonly string[];
   stop(): DownReport;
+}
+
+function stateOf({ type, object }: WatchEvent<Pod>): string {
+  if (type === "DELETED") return "missing";
+  if (object.metadata.deletionTimestamp) return "terminating";
+  return isReady(object) ? "up" : "not ready";
 }
 
 /** Watches a workload from outside. A member is down while its pod is missing, terminating or not ready. */
 export async function startDownWatcher(api: Pick<Api, "watch">, watched: Watched): Promise<DownWatcher> {
   const { namespace, labelSelector } = watched;
-  const up = new Map<string, boolean>();
+  const states = new Map<string, string>();
+  const history: string[] = [];
   const everDown = new Set<string>();
   let members: readonly string[] = [];
   let worst: string[] = [];
-  const down = () => members.filter((name) => !up.get(name));
+  const down = () => members.filter((name) => states.get(name) !== "up");
 
   function record(): void {
     const now = down();
@@ -40,13 +50,15 @@ export async function startDownWatcher(api: Pick<Api, "watch">, watched: Watched
 
   const watch = await api.watch<Pod>(
     `/api/v1/namespaces/${namespace}/pods`,
-    ({ type, object }) => {
-      up.set(object.metadata.name, type !== "DELETED" && !object.metadata.deletionTimestamp && isReady(object));
+    (event) => {
+      const [name, state] = [event.object.metadata.name, stateOf(event)];
+      if (states.get(name) !== state) history.push(`${new Date().toISOString()} ${name} is ${state}`);
+      states.set(name, state);
       record();
     },
     { labelSelector },
   );
-  members = watched.members ?? [...up.keys()];
+  members = watched.members ?? [...states.keys()];
   if (members.length === 0) {
     watch.stop();
     throw new Error(`No pod in ${namespace} matches ${labelSelector}, so there is nothing to watch.`);
@@ -54,6 +66,7 @@ export async function startDownWatcher(api: Pick<Api, "watch">, watched: Watched
   record();
 
   return {
+    history,
     get down() {
       return down();
     },

@@ -58,7 +58,15 @@ function statefulSet({ name, namespace, labels }: Identity, members: Member[]): 
     command: ["sh", "-c", startScript(members)],
     ports: [{ name: "client", containerPort: clientPort }],
     volumeMounts: [{ name: "data", mountPath: "/data" }],
-    readinessProbe: { httpGet: { path: "/health", port: clientPort }, periodSeconds: 1, timeoutSeconds: 3 },
+    // Without a request it has next to no CPU while another pod on its node is busy, and the cluster loses its leader.
+    resources: { requests: { cpu: "500m" } },
+    readinessProbe: {
+      httpGet: { path: "/health", port: clientPort },
+      periodSeconds: 1,
+      timeoutSeconds: 3,
+      // Every member fails this probe during an election, which may take seconds.
+      failureThreshold: 10,
+    },
   };
   const claim = { accessModes: ["ReadWriteOnce"], storageClassName: "", resources: { requests: { storage: "1Gi" } } };
   return {
