@@ -18,6 +18,17 @@ it("reports each contender's runs, median and spread", () => {
   expect(text).toContain("| 30, floor | 3 | 2 (1 to 9) |\n| 30, windlass | 1 | 4 |");
 });
 
+it("reports each kind of request, but for the rare ones", () => {
+  const calls = (meanMs) => [
+    { kind: "patch tasks/status", perStep: 1, meanMs },
+    { kind: "list pods", perStep: 0.01, meanMs },
+  ];
+  const samples = [10, 20].flatMap((ms) => runs("windlass", [1], { figures: { calls: calls(ms) } }));
+  const text = report({ task: { title: "One Task." } }, samples, []);
+  expect(text).toContain("| 30, windlass | patch tasks/status | 1 | 15 (10 to 20) |");
+  expect(text).not.toContain("list pods");
+});
+
 it("takes a peer only with its binary", () => {
   expect(readFlags([], ["task"]).contenders).not.toContain("cass-operator");
   expect(readFlags(["--cass-operator", process.execPath], ["task"]).contenders).toContain("cass-operator");

@@ -1,4 +1,4 @@
-import { writeVerbs } from "@windlass/lab/audit";
+import { type ApiRequest, writeVerbs } from "@windlass/lab/audit";
 import type { Lab } from "@windlass/lab/lab";
 import type { Contender } from "./contenders.ts";
 import type { Figures } from "./results.ts";
@@ -13,6 +13,18 @@ async function storedBytes(lab: Lab): Promise<number> {
 }
 
 export const isWrite = ({ verb }): boolean => writeVerbs.includes(verb);
+
+/** How often each kind of request is made in a step, and how long the API server takes to answer it. */
+function byKind(requests: readonly ApiRequest[], steps: number): Figures["calls"] {
+  const kindOf = ({ verb, resource, subresource }: ApiRequest) =>
+    `${verb} ${[resource, subresource].filter(Boolean).join("/")}`;
+  const answered = requests.filter(({ verb, resource }) => resource && verb !== "watch");
+  return [...Map.groupBy(answered, kindOf)].map(([kind, own]) => ({
+    kind,
+    perStep: own.length / steps,
+    meanMs: sum(own.map(({ time, ended }) => ended.getTime() - time.getTime())) / own.length,
+  }));
+}
 
 /** Times `work`, and says what each of its steps has cost the contender, the control plane and etcd. */
 export async function meter(lab: Lab, contender: Contender, steps: number, work: () => Promise<unknown>) {
@@ -42,6 +54,7 @@ export async function meter(lab: Lab, contender: Contender, steps: number, work:
     ...figures,
     requests: requests.length / steps,
     writes: requests.filter(isWrite).length / steps,
+    calls: byKind(requests, steps),
     cpuMs: sum(own) / steps,
     peakMiB: Math.max(...contender.pids.map(peakMiB)),
     ...(contender.replicas > 1 && { busiestPercent: (100 * Math.max(...own)) / sum(own) }),

@@ -19,6 +19,7 @@ export const entrantOf = ({ size, contender, variant, replicas = 1 }: Sample): s
 
 export const figuresOf = ({ figures }: Sample): string =>
   Object.entries(figures)
+    .filter(([figure]) => figure in HEADINGS)
     .map(([figure, value]) => `${amount(value)} ${HEADINGS[figure]}`)
     .join(", ");
 
@@ -31,11 +32,26 @@ function rowTable(samples: readonly Sample[]): string {
   return table(["size, contender", "runs", ...figures.map((figure) => HEADINGS[figure])], lines);
 }
 
-/** Markdown: a table for each row that has samples, the targets, and the machine. */
+/** Below this many in a step, a kind of request is left out. */
+const RARE = 0.1;
+
+function callTable(samples: readonly Sample[]): string[] {
+  const lines = [...Map.groupBy(samples, entrantOf)].flatMap(([entrant, own]) => {
+    const calls = own.flatMap(({ figures }) => figures.calls ?? []);
+    return [...Map.groupBy(calls, ({ kind }) => kind)].flatMap(([kind, runs]) => {
+      const counts = runs.map(({ perStep }) => perStep);
+      const times = runs.map(({ meanMs }) => meanMs);
+      return Math.max(...counts) < RARE ? [] : [[entrant, kind, spread(counts), spread(times)]];
+    });
+  });
+  return lines.length > 0 ? [table(["size, contender", "request", "in a step", "ms to answer"], lines)] : [];
+}
+
+/** Markdown: the figures and the requests of each row that has samples, the targets, and the machine. */
 export function report(rows: Record<string, Row>, samples: readonly Sample[], verdicts: readonly Verdict[]): string {
   const sections = Object.entries(rows).flatMap(([name, { title }]) => {
     const own = samples.filter(({ row }) => row === name).toSorted((a, b) => a.scale - b.scale);
-    return own.length > 0 ? [`## ${name}`, title, rowTable(own)] : [];
+    return own.length > 0 ? [`## ${name}`, title, rowTable(own), ...callTable(own)] : [];
   });
   const lines = verdicts.map(({ target, limit, value, holds }) => [target, limit, amount(value), holds ? "yes" : "NO"]);
   const targets = lines.length > 0 ? ["## Targets", table(["target", "limit", "measured", "holds"], lines)] : [];

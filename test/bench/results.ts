@@ -23,7 +23,9 @@ export const HEADINGS = {
   peakMiB: "peak MiB",
 };
 
-export type Figures = Partial<Record<keyof typeof HEADINGS, number>>;
+export type Figures = Partial<Record<keyof typeof HEADINGS, number>> & {
+  calls?: readonly { kind: string; perStep: number; meanMs: number }[];
+};
 
 /** One run of one contender. */
 export interface Sample {
