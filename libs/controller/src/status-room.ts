@@ -47,6 +47,7 @@ const newestWithin = (journal: ReadonlyArray<JournalEntry>, bytes: number): Read
  */
 export const fitStatus = <Status extends CommonStatus>(object: Stored, status: Status): Status | string => {
   const room = statusRoom(object);
+  if (storedBytes(status) < room / 2) return status;
   const needed = decidedBytes(status);
   if (needed > room && needed > decidedBytes(object.status)) {
     return `status: needs ${needed} bytes, and etcd leaves it ${room}; shorten the spec or the annotations, or split the work`;

@@ -1,24 +1,31 @@
-import { isDeepStrictEqual } from "node:util";
-
 type Fields = Readonly<Record<string, unknown>>;
 
 const isFields = (value: unknown): value is Fields =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-const diff = (before: Fields, after: Fields): Fields | undefined => {
-  const changes: Array<[string, unknown]> = Object.keys(before)
-    .filter((key) => !Object.hasOwn(after, key))
-    .map((key) => [key, null]);
-  for (const [key, value] of Object.entries(after)) {
-    const old = Object.hasOwn(before, key) ? before[key] : undefined;
-    const change =
-      isFields(old) && isFields(value) ? diff(old, value) : isDeepStrictEqual(old, value) ? undefined : value;
+const own = (fields: Fields, key: string): unknown => (Object.hasOwn(fields, key) ? fields[key] : undefined);
+
+const isSame = (a: unknown, b: unknown): boolean => {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((each, index) => isSame(each, b[index]));
+  return isFields(a) && isFields(b) && !mergePatch(a, b);
+};
+
+/**
+ * The smallest JSON merge patch from `before` to `after`, or undefined when they are the same. Both hold only what JSON
+ * can, but for fields that are undefined, which count as absent.
+ */
+export const mergePatch = (before: object, after: object): Fields | undefined => {
+  const changes: Array<[string, unknown]> = [];
+  for (const [key, old] of Object.entries(before)) {
+    if (old !== undefined && own(after as Fields, key) === undefined) changes.push([key, null]);
+  }
+  for (const [key, value] of Object.entries(after) as Array<[string, unknown]>) {
+    const old = own(before as Fields, key);
+    if (value === undefined || value === old) continue;
+    const change = isFields(old) && isFields(value) ? mergePatch(old, value) : isSame(old, value) ? undefined : value;
     if (change !== undefined) changes.push([key, change]);
   }
   return changes.length > 0 ? Object.fromEntries(changes) : undefined;
 };
-
-const asJson = (value: object): Fields => JSON.parse(JSON.stringify(value)) as Fields;
-
-/** The smallest JSON merge patch from `before` to `after`, or undefined when they are the same as JSON. */
-export const mergePatch = (before: object, after: object): Fields | undefined => diff(asJson(before), asJson(after));
