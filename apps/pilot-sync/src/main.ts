@@ -20,6 +20,7 @@ import { isPilotOf, makeEnroller } from "./enrol.ts";
 import { makeEvidence } from "./evidence.ts";
 import { anchorOf } from "./growth.ts";
 import { makeHolderReader } from "./permits/desk.ts";
+import { makeHandOver } from "./permits/hand-over.ts";
 import { makeLedger } from "./permits/ledger.ts";
 import { makeMemberScopes } from "./permits/scopes.ts";
 import { makeSteward } from "./permits/steward.ts";
@@ -81,6 +82,7 @@ runService("pilot-sync", settings, (values) =>
       evidence,
       memberScopes: makeMemberScopes(kube, namespaces, () => caches.statefulSets.all()),
       ledger: yield* makeLedger,
+      handOver: makeHandOver(),
       readHolder: makeHolderReader(kube),
     };
     const permitOf = yield* makeSteward(desk, (member) => {

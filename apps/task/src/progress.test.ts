@@ -66,6 +66,19 @@ it.each([
   expect(pass(begun, { target, isAlive: () => alive }).status.jobs[0].podStatuses["db-0"]).toMatchObject(step);
 });
 
+it("records a wait for another permit only once it has outlasted a hand-over, and any other wait at once", () => {
+  const target = { members: members(1), workloads: [] };
+  const claimed = pass(taskOf({ jobs: [{ name: "a", command: "exec", disruptive: true }] }), { target, now: 100_000 });
+  const eventsAfter = (ms, reason) => {
+    const answers = new Map([[claimed.status.permits[0].id, { state: "Waiting", reason, message: "m" }]]);
+    return pass(claimed, { target, answers, now: 100_000 + ms }).transitions.map(({ event }) => event);
+  };
+  expect(eventsAfter(10, "InLine")).toEqual([]);
+  expect(eventsAfter(150, "InLine")).toContain("permit-waiting");
+  expect(eventsAfter(-60_000, "InLine"), "under another replica's clock").toContain("permit-waiting");
+  expect(eventsAfter(10, "MemberNotHealthy")).toContain("permit-waiting");
+});
+
 it("always ends, with counts that never go down and no permit left, whatever pods and users do", () => {
   const job = fc.record({
     name: fc.constant("j"),

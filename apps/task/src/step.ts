@@ -1,5 +1,5 @@
 import type { Transition } from "@windlass/api/event";
-import { newClaim, type PermitAnswer, type PermitClaim } from "@windlass/api/permit";
+import { isBehindAnother, newClaim, type PermitAnswer, type PermitClaim } from "@windlass/api/permit";
 import { clip, timestamp } from "@windlass/api/status";
 import type { PodStatus } from "@windlass/api/task";
 import type { AttemptResult, Findings } from "@windlass/decisions/task/command";
@@ -41,6 +41,9 @@ export interface StepDecision {
   readonly events: ReadonlyArray<Pick<Transition, "event" | "reason" | "message">>;
   readonly due?: number;
 }
+
+/** While a permit changes hands, a new claim gets several answers in a row. Only the one that lasts is recorded. */
+const HAND_OVER_MS = 150;
 
 const instant = (ms: number): string => new Date(ms).toISOString();
 const because = (why: Problem | undefined) => ({ reason: why?.reason, message: why && clip(why.message, 512) });
@@ -210,7 +213,10 @@ const whileWaiting = (input: StepInput): StepDecision => {
   }
   if (claim.state === "Held") return begin(input, member, claim);
   if (answer?.state === "Granted") return begin(input, member, claim, { event: "permit-granted" });
-  return { ...wait(input, { permit: claim.id, since: undefined }, answer, "permit-waiting"), claim };
+  const claimedAt = Date.parse(claim.since);
+  const isFleeting = answer && isBehindAnother(answer) && Math.abs(now - claimedAt) < HAND_OVER_MS;
+  const [why, due] = isFleeting ? [undefined, claimedAt + HAND_OVER_MS] : [answer];
+  return { ...wait(input, { permit: claim.id, since: undefined }, why, "permit-waiting", due), claim };
 };
 
 /** Moves one pod in flight on, by at most one state. */

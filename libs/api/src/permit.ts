@@ -61,3 +61,6 @@ export const AskPermit: Route<PermitRequest, PermitAnswer> = {
 
 /** Tells a holder that the answer to one of its claims has changed, so that it asks again. */
 export const PermitWake: Topic<ObjectRef> = { subject: "windlass.permits.wake", message: ObjectRef };
+
+/** Whether the wait is for another permit, held or asked for. */
+export const isBehindAnother = ({ reason }: PermitAnswer): boolean => reason === "InLine" || reason === "PermitHeld";

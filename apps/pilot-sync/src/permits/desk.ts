@@ -1,15 +1,16 @@
 import type { ObjectRef } from "@windlass/api/kind";
-import type { PermitAnswer, PermitRequest } from "@windlass/api/permit";
+import { isBehindAnother, type PermitRequest } from "@windlass/api/permit";
 import { STEPS } from "@windlass/api/plan-status";
 import { counter } from "@windlass/controller/metrics";
 import { Transient } from "@windlass/controller/outcome";
-import { RELEASED } from "@windlass/decisions/permits/judge";
-import { type Claim, claimParty, grantParty, permitKey } from "@windlass/decisions/permits/party";
+import { RELEASED, type WorkloadView } from "@windlass/decisions/permits/judge";
+import { type Claim, claimParty, grantParty, type Party, permitKey } from "@windlass/decisions/permits/party";
 import type { KubeClient } from "@windlass/kube/client";
 import { keyOf } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
 import type { Caches, HolderSource } from "../caches.ts";
-import { finish, grant } from "./grants.ts";
+import { finish, grant, isOvertaken } from "./grants.ts";
+import type { HandOver } from "./hand-over.ts";
 import type { Ledger } from "./ledger.ts";
 import { type Asks, makeRounds } from "./rounds.ts";
 import { survey } from "./survey.ts";
@@ -18,6 +19,7 @@ import { type LiveSources, liveViews } from "./views.ts";
 export interface Desk extends LiveSources {
   readonly caches: Caches;
   readonly ledger: Ledger;
+  readonly handOver: HandOver;
   readonly readHolder: ReturnType<typeof makeHolderReader>;
 }
 
@@ -55,7 +57,10 @@ const end = Effect.fnUntraced(function* (desk: Desk, request: PermitRequest) {
   const existing =
     desk.ledger.cached().find(isIt) ?? (yield* desk.ledger.update((grants) => [grants.find(isIt), grants]));
   if (!existing) return RELEASED;
-  const workloads = yield* liveViews(desk, grantParty(existing));
+  const party = grantParty(existing);
+  // The cache may miss a member that has just come to the node. If that one is down, the next grant's look counts it.
+  const workloads = yield* liveViews(desk, party, party.node ? desk.caches.pods.byIndex("node", party.node) : []);
+  desk.handOver.keep(workloads);
   return yield* desk.ledger.update((grants) => finish(grants, key, workloads));
 });
 
@@ -65,25 +70,47 @@ export const settle = Effect.fnUntraced(function* (desk: Desk, request: PermitRe
   return claim && claim.state !== "Finished" ? undefined : yield* end(desk, request);
 });
 
+type LiveClaim = NonNullable<Effect.Success<ReturnType<typeof liveClaim>>>;
+
+/** Decides a claim on the ledger as it is now. A look that another grant has overtaken is taken again. */
+const decide = Effect.fnUntraced(function* (
+  desk: Desk,
+  claim: LiveClaim,
+  party: Party,
+  handedOver: ReadonlyArray<WorkloadView> | undefined,
+) {
+  const isIt = (each: PermitRequest) => permitKey(each) === party.key;
+  let [known, workloads] = [desk.ledger.cached(), handedOver];
+  for (;;) {
+    const seen = workloads ?? (yield* liveViews(desk, party));
+    const { verdict, grants, isNew } = yield* desk.ledger.update((grants) => {
+      const { claims, isHopeless } = survey(desk.caches, grants);
+      const [verdict, next] = isOvertaken(party, seen, known, grants)
+        ? [undefined, grants]
+        : grant(grants, { claim, workloads: seen, claims, isHopeless, mayPause: claim.mayPause });
+      return [{ verdict, grants, isNew: next.some(isIt) && !grants.some(isIt) }, next];
+    });
+    if (isNew) yield* countGrant({ kind: claim.holder.kind });
+    if (verdict) return verdict;
+    [known, workloads] = [grants, undefined];
+  }
+});
+
 /** Answers a holder's question about one claim, and grants it if its turn has come. */
 export const answer = Effect.fnUntraced(function* (desk: Desk, request: PermitRequest) {
+  const line = survey(desk.caches, desk.ledger.cached());
+  const waiter = line.parties.find(({ key, standing }) => key === permitKey(request) && standing === "waiting");
+  const wait = waiter && line.verdict(waiter);
+  // A wait for another permit needs no proof: the holder is woken when that one changes.
+  if (wait && isBehindAnother(wait)) return wait;
+
   const claim = yield* liveClaim(desk, request.holder, request.id);
   if (!claim || claim.state === "Finished") return yield* end(desk, request);
 
   const before = survey(desk.caches, desk.ledger.cached());
   const party = before.parties.find(({ key }) => key === permitKey(claim)) ?? claimParty(claim);
   const likely = before.verdict(party);
-  // A wait for another permit needs no proof: the holder is woken when that one changes.
   const mustBePaused = claim.mayPause && party.standing === "active" && !party.paused;
-  if (!mustBePaused && (likely.reason === "InLine" || likely.reason === "PermitHeld")) return likely;
-
-  const workloads = yield* liveViews(desk, party);
-  const isIt = (each: PermitRequest) => permitKey(each) === party.key;
-  const [verdict, isNew] = yield* desk.ledger.update((grants) => {
-    const { claims, isHopeless } = survey(desk.caches, grants);
-    const [given, next] = grant(grants, { claim, workloads, claims, isHopeless, mayPause: claim.mayPause });
-    return [[given, next.some(isIt) && !grants.some(isIt)] as [PermitAnswer, boolean], next];
-  });
-  if (isNew) yield* countGrant({ kind: claim.holder.kind });
-  return verdict;
+  if (!mustBePaused && isBehindAnother(likely)) return likely;
+  return yield* decide(desk, claim, party, likely.state === "Granted" ? desk.handOver.take(party) : undefined);
 });

@@ -34,6 +34,22 @@ const withPause = (grants: ReadonlyArray<Grant>, existing: Grant, paused: boolea
     ? grants
     : grants.with(grants.indexOf(existing), paused ? { ...existing, paused } : unpaused(existing));
 
+/**
+ * Whether a look that found an asked member down may be out of date. Such a member costs nothing, but a permit that was
+ * granted on its workload since the look began may rest on its recovery. `known` is the ledger from before the look.
+ */
+export const isOvertaken = (
+  party: Party,
+  workloads: ReadonlyArray<WorkloadView>,
+  known: ReadonlyArray<Grant>,
+  grants: ReadonlyArray<Grant>,
+): boolean =>
+  workloads.some((workload) => {
+    if (!covered(party, workload).some(({ health }) => health === "Unhealthy")) return false;
+    const keys = new Set(known.map(permitKey));
+    return grants.some((each) => !keys.has(permitKey(each)) && covered(grantParty(each), workload).length > 0);
+  });
+
 /** Answers a claim that is Requested or Held. Asked again, it checks that the grant still fits and adds no second one. */
 export const grant = (grants: ReadonlyArray<Grant>, request: Request): Entry => {
   const { claim, workloads, claims, isHopeless, mayPause } = request;

@@ -3,7 +3,7 @@ import { claimParty, grantParty, partiesOf, permitKey } from "@windlass/decision
 import * as Result from "effect/Result";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { finish, grant } from "./grants.ts";
+import { finish, grant, isOvertaken } from "./grants.ts";
 
 const member = (name, node, health = "Healthy") => ({ key: `ns/${name}`, node, health, message: "" });
 const workload = (members, { budget = 1, enrolled = true, key = "ns/db" } = {}) => ({
@@ -45,6 +45,16 @@ describe("a request", () => {
     const ask = (healths) => verdict(claim(2, { pods: ["db-2"] }), [workload(three(healths))], line).state;
     expect(ask([undefined, "Unhealthy", "Unhealthy"])).toBe("Granted");
     expect(ask([undefined, "Unhealthy", "Unknown"])).toBe("Waiting");
+  });
+
+  it("for a member that was seen down is looked at again if its workload has had a grant since", () => {
+    const asking = claimParty(claim(1, { pods: ["db-0"] }));
+    const seen = [workload(three(["Unhealthy"]))];
+    const [beside, elsewhere] = ["ns/db-1", "ns/x-0"].map((key) => [{ ...claim(2, {}), members: [key] }]);
+    expect(isOvertaken(asking, seen, [], beside)).toBe(true);
+    expect(isOvertaken(asking, seen, beside, beside)).toBe(false);
+    expect(isOvertaken(asking, seen, [], elsewhere)).toBe(false);
+    expect(isOvertaken(asking, [workload(three())], [], beside)).toBe(false);
   });
 
   it("that can never fit names the way out, and holds nobody back", () => {

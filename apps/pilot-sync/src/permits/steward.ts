@@ -16,6 +16,8 @@ import { survey } from "./survey.ts";
 const SURVEY = "survey";
 /** Where the caches say that a permit can move and live reads disagree, no change may come to tell us when they agree. */
 const DISAGREEMENT_MS = 1_000;
+/** A Pilot's write would compete with the hand-over that it shows. */
+const SHOW_AFTER_MS = 100;
 
 const setPermits = gauge("windlass_permits", "Permits by standing: waiting, active or recovering.");
 
@@ -27,7 +29,7 @@ export const makeSteward = Effect.fnUntraced(function* (desk: Desk, wakePilot: (
   const { caches, ledger } = desk;
   const replica = yield* Replica;
   const bus = yield* Bus;
-  /** What each claim's holder is taken to know. */
+  /** What each claim's holder is taken to know: of this replica's share, and of those that it has told to wait. */
   let told = new Map<string, { readonly holder: ObjectRef; readonly verdict: PermitAnswer }>();
   let shown: Map<string, Sighting["permit"]> | undefined;
 
@@ -39,9 +41,10 @@ export const makeSteward = Effect.fnUntraced(function* (desk: Desk, wakePilot: (
 
   const surveyPass = Effect.fnUntraced(function* () {
     const { parties, claimed, verdicts, members, isOver } = look();
-    for (const key of new Set([...members.keys(), ...(shown?.keys() ?? [])])) {
-      if (!isDeepStrictEqual(members.get(key), shown?.get(key))) wakePilot(key);
-    }
+    const changed = [...new Set([...members.keys(), ...(shown?.keys() ?? [])])].filter(
+      (key) => !isDeepStrictEqual(members.get(key), shown?.get(key)),
+    );
+    if (changed.length > 0) setTimeout(() => changed.forEach((key) => wakePilot(key)), SHOW_AFTER_MS).unref();
     shown = members;
 
     const before = told;
@@ -49,11 +52,13 @@ export const makeSteward = Effect.fnUntraced(function* (desk: Desk, wakePilot: (
     const toWake = new Map<string, ObjectRef>();
     for (const party of parties) {
       const verdict = verdicts.get(party.key);
-      if (!verdict || !replica.owns(party.key)) continue;
+      const isOwn = replica.owns(party.key);
+      if (!verdict || !(isOwn || before.has(party.key))) continue;
       told.set(party.key, { holder: party.holder, verdict });
       const hasChanged = !isDeepStrictEqual(verdict, before.get(party.key)?.verdict);
-      if (isOver(party) && (verdict.state === "Released" || party.standing === "active")) queue.add(party.key);
-      else if (hasChanged && claimed.get(party.key)?.state !== "Held") toWake.set(party.holder.uid, party.holder);
+      const mayEnd = isOver(party) && (verdict.state === "Released" || party.standing === "active");
+      if (mayEnd && isOwn) queue.add(party.key);
+      if (!mayEnd && hasChanged && claimed.get(party.key)?.state !== "Held") toWake.set(party.holder.uid, party.holder);
     }
     // A holder that waits for its permit to end learns of it here.
     for (const [key, { holder }] of before) if (!told.has(key) && claimed.has(key)) toWake.set(holder.uid, holder);
@@ -102,8 +107,13 @@ export const makeSteward = Effect.fnUntraced(function* (desk: Desk, wakePilot: (
   const wakeLater = (holder: ObjectRef) =>
     Effect.forkDetach(Effect.delay(notify(bus, PermitWake, holder), DISAGREEMENT_MS));
   const serveRequests = serve(bus, AskPermit, (request) =>
-    Effect.tap(answer(desk, request), ({ state }) => {
-      if (state === "Granted" || state === "Released") return Effect.void;
+    Effect.tap(answer(desk, request), (verdict) => {
+      if (verdict.state === "Granted" || verdict.state === "Released") return Effect.void;
+      // The owner's cache may be ahead of this one, and its wake already spent on this very request.
+      if (!told.has(permitKey(request))) {
+        told.set(permitKey(request), { holder: request.holder, verdict });
+        again();
+      }
       const seen = survey(caches, ledger.cached());
       const party = seen.parties.find(({ key }) => key === permitKey(request));
       return party && seen.verdict(party).state === "Granted" ? wakeLater(request.holder) : Effect.void;

@@ -93,16 +93,23 @@ const liveView = Effect.fnUntraced(function* ({ kube, evidence }: LiveSources, s
   );
 });
 
-/** The workloads of a permit from live reads and fresh probes. Every grant, and every end of one, rests on this. */
-export const liveViews = Effect.fnUntraced(function* (sources: LiveSources, party: Party) {
-  const { kube, memberScopes } = sources;
-  const scopes = party.node ? yield* memberScopes : [];
-  const fieldSelector = `spec.nodeName=${party.node?.replaceAll(/[\\,=]/g, "\\$&")}`;
-  const onNode = yield* Effect.forEach(scopes, (namespace) =>
+const listPodsOn = Effect.fnUntraced(function* ({ kube, memberScopes }: LiveSources, node: string) {
+  const fieldSelector = `spec.nodeName=${node.replaceAll(/[\\,=]/g, "\\$&")}`;
+  const lists = yield* Effect.forEach(yield* memberScopes, (namespace) =>
     kube.list(Pods, { namespace, fieldSelector, metadataOnly: true }),
   );
+  return lists.flat();
+});
+
+/** The workloads of a permit from live reads and fresh probes. Every grant, and every end of one, rests on this. */
+export const liveViews = Effect.fnUntraced(function* (
+  sources: LiveSources,
+  party: Party,
+  podsOnNode?: ReadonlyArray<Pod>,
+) {
+  const { kube } = sources;
   const sets = yield* Effect.forEach(
-    setKeys(party, onNode.flat()),
+    setKeys(party, podsOnNode ?? (party.node ? yield* listPodsOn(sources, party.node) : [])),
     (key) => {
       const [namespace = "", name = ""] = key.split("/");
       return kube.get(StatefulSets, { namespace, name });
