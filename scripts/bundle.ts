@@ -3,28 +3,15 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
-import { inline } from "./inline.ts";
-import { lean } from "./lean.ts";
+import { BUNDLE_OPTIONS } from "./bundle-options.ts";
 
 await rm("dist", { recursive: true, force: true });
 const { metafile } = await build({
+  ...BUNDLE_OPTIONS,
   metafile: true,
   entryPoints: ["src/main.ts", ...process.argv.slice(2)],
   entryNames: "[name]",
-  loader: { ".sh": "copy" },
-  plugins: [inline, lean],
   outdir: "dist",
-  bundle: true,
-  platform: "node",
-  format: "esm",
-  target: "node24",
-  minifySyntax: true,
-  minifyWhitespace: true,
-  // CommonJS dependencies call require(), which an ES module lacks.
-  banner: {
-    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
-  },
-  logLevel: "warning",
 });
 
 // The packages in a bundle ask that their licences travel with it.

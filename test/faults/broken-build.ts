@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { BUNDLE_OPTIONS } from "../../scripts/bundle-options.ts";
 
 const root = fileURLToPath(new URL("../../", import.meta.url));
 
@@ -18,15 +19,13 @@ export const buildBroken = async (folder, { service, file, sound, broken }) => {
     return { contents: parts.join(broken), loader: "ts" };
   };
   await build({
+    ...BUNDLE_OPTIONS,
     entryPoints: [join(root, "apps", service, "src/main.ts")],
     outfile,
-    bundle: true,
-    platform: "node",
-    format: "esm",
-    banner: {
-      js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
-    },
-    plugins: [{ name: "break", setup: ({ onLoad }) => onLoad({ filter: new RegExp(`${file}$`) }, rewrite) }],
+    plugins: [
+      { name: "break", setup: ({ onLoad }) => onLoad({ filter: new RegExp(`${file}$`) }, rewrite) },
+      ...BUNDLE_OPTIONS.plugins,
+    ],
   });
   if (found !== 1) throw new Error(`To break ${service}, ${file} must hold this once, not ${found} times: ${sound}`);
   return outfile;
