@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { writeVerbs } from "@windlass/lab/audit";
+import { startFaultProxy } from "@windlass/lab/fault-proxy";
 import { describe, expect, it } from "vitest";
 import { DATACENTER_CRD } from "../cassandra/datacenter.ts";
 import { useCluster } from "../support/cluster.ts";
@@ -228,4 +229,24 @@ it("runs the named Task once per growth, never at creation, also when a service 
   await api.patch(template, { spec: { retries: 2 } });
   await until(api, template, ({ status }) => status.observedGeneration === 2);
   expect(await copies()).toEqual([]);
+});
+
+it("makes each Pilot once, though its watch lags", async ({ onTestFinished }) => {
+  const proxy = await startFaultProxy(cluster.lab);
+  onTestFinished(() => proxy.stop());
+  const lag = proxy.inject(({ isWatch, path }) => isWatch && path.endsWith("/pilots"), { type: "hold" });
+  await cluster.services["pilot-sync"].stop();
+  await cluster.start("pilot-sync", { KUBECONFIG: proxy.kubeconfig });
+  const { namespace, set } = await enrolledSet(enrolled(), { replicas: 2 });
+  await expect.poll(() => pilotsOf(cluster.api, namespace)).toHaveLength(2);
+  await cluster.api.patch(set, { spec: { replicas: 3 } });
+  await expect.poll(() => pilotsOf(cluster.api, namespace)).toHaveLength(3);
+
+  lag.lift();
+  await untilHealthy(cluster.api, namespace, 3);
+  const creates = proxy.requests.filter(
+    ({ method, path }) => method === "POST" && path.endsWith(`/${namespace}/pilots`),
+  );
+  expect(creates.map(({ status }) => status)).toEqual([201, 201, 201]);
+  await cluster.services["pilot-sync"].stop();
 });

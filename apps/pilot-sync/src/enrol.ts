@@ -1,9 +1,10 @@
 import { PilotKind } from "@windlass/api/pilot";
 import { timestamp } from "@windlass/api/status";
 import { counter } from "@windlass/controller/metrics";
-import { awaitChange } from "@windlass/controller/outcome";
+import { awaitChange, lookAgain } from "@windlass/controller/outcome";
 import { makeQueue } from "@windlass/controller/queue";
 import { Replica } from "@windlass/controller/replica";
+import { statefulSetName } from "@windlass/drivers/workload";
 import { Events, type StatefulSet, StatefulSets } from "@windlass/kube/builtin";
 import { Kube } from "@windlass/kube/client";
 import { isConflict } from "@windlass/kube/error";
@@ -13,6 +14,8 @@ import type { Caches, StoredPilot } from "./caches.ts";
 
 const MANAGED_BY = { "app.kubernetes.io/managed-by": "windlass-pilot-sync" };
 const CREATES_AT_ONCE = 8;
+/** Under load the watch lags by many seconds. A Pilot that it has not shown for this long is made again. */
+const WATCH_LAG_MS = 30_000;
 
 const countConflict = counter("windlass_pilot_name_conflicts_total", "Pilots not made, because another has the name.");
 
@@ -34,7 +37,12 @@ export const makeEnroller = Effect.fnUntraced(function* (caches: Caches) {
   const kube = yield* Kube;
   const replica = yield* Replica;
   const reported = new Set<string>();
-  caches.pilots.onChange((now, before) => !now && before && reported.delete(before.metadata.uid));
+  /** By StatefulSet: when each Pilot was made that the cache does not show yet. */
+  const unseen = new Map<string, Map<string, number>>();
+  caches.pilots.onChange((now, before) => {
+    if (!now && before) reported.delete(before.metadata.uid);
+    if (now) unseen.get(`${now.metadata.namespace}/${statefulSetName(now.metadata.name)}`)?.delete(now.metadata.name);
+  });
 
   /** The other workload's Pilot is not ours to write to, so the report goes on the StatefulSet. */
   const reportConflict = Effect.fnUntraced(function* (set: StatefulSet, { metadata }: StoredPilot) {
@@ -59,13 +67,20 @@ export const makeEnroller = Effect.fnUntraced(function* (caches: Caches) {
     yield* Effect.andThen(Effect.logWarning(message), countConflict());
   });
 
-  const enrol = Effect.fnUntraced(function* (set: StatefulSet, name: string) {
+  const enrol = Effect.fnUntraced(function* (set: StatefulSet, name: string, madeAt: Map<string, number>) {
     const ref = { namespace: set.metadata.namespace, name };
     const pilot = caches.pilots.get(ref);
     const ownerReferences = [ownerOfPilots(set)];
     if (!pilot) {
-      const made = kube.create(PilotKind, { metadata: { ...ref, labels: MANAGED_BY, ownerReferences }, spec: {} });
-      return yield* Effect.asVoid(Effect.catchIf(made, isConflict, () => Effect.void));
+      if (madeAt.has(name)) return;
+      madeAt.set(name, performance.now());
+      return yield* kube
+        .create(PilotKind, { metadata: { ...ref, labels: MANAGED_BY, ownerReferences }, spec: {} })
+        .pipe(
+          Effect.catchIf(isConflict, () => Effect.void),
+          Effect.tapError(() => Effect.sync(() => madeAt.delete(name))),
+          Effect.asVoid,
+        );
     }
     if (isPilotOf(pilot, set)) return;
     // A StatefulSet that is deleted with --cascade=orphan and made again is the same workload, with the same pods.
@@ -79,11 +94,21 @@ export const makeEnroller = Effect.fnUntraced(function* (caches: Caches) {
   const pass = Effect.fnUntraced(
     function* (key: string) {
       const set = caches.statefulSets.get(key);
+      const madeAt = new Map(
+        unseen
+          .get(key)
+          ?.entries()
+          .filter(([, at]) => performance.now() - at < WATCH_LAG_MS),
+      );
+      unseen.delete(key);
       if (!set || set.metadata.deletionTimestamp || !replica.owns(key) || !caches.workloadOf(set).enrolment)
         return awaitChange;
+      unseen.set(key, madeAt);
       const names = caches.pods.byIndex("controller", set.metadata.uid).map((pod) => pod.metadata.name);
       // Every pod gets its try, whatever becomes of the others.
-      yield* Effect.validate(names, (name) => enrol(set, name), { concurrency: CREATES_AT_ONCE });
+      yield* Effect.validate(names, (name) => enrol(set, name, madeAt), { concurrency: CREATES_AT_ONCE });
+      if (madeAt.size > 0) return lookAgain(WATCH_LAG_MS);
+      unseen.delete(key);
       return awaitChange;
     },
     (effect, key) =>
