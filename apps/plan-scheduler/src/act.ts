@@ -72,18 +72,30 @@ export const act = Effect.fnUntraced(function* (scheduler: Scheduler, plan: Plan
   return hasNews;
 });
 
+const isKept = ({ result, step }: JobView): boolean => result !== undefined && step !== "pull";
+
+const retireJob = Effect.fnUntraced(function* ({ kube, caches, settings }: Scheduler, cached: JobView) {
+  const { namespace, name, uid } = cached.metadata;
+  const guard = { namespace, name, uid };
+  if (!isKept(cached)) {
+    // The cache may not show yet that it has finished, and its logs would go with it.
+    const live = yield* kube.get(Jobs, guard);
+    if (live?.metadata.uid !== uid) return;
+    if (!isKept(viewJob(live))) return yield* Effect.asVoid(kube.delete(Jobs, guard));
+  }
+  yield* kube.patch(Jobs, guard, { spec: { ttlSecondsAfterFinished: settings.ttlSeconds } }).pipe(
+    Effect.map((stored) => caches.jobs.refresh(viewJob(stored))),
+    Effect.catchIf(
+      (error) => isAbsent(error, name),
+      () => Effect.void,
+    ),
+  );
+});
+
 /** Gives a finished Job its TTL, and deletes any other. Call it only for Jobs that no recorded run needs. */
-export const retireJobs = ({ kube, caches, settings }: Scheduler, jobs: ReadonlyArray<JobView>) => {
-  const retire = ({ metadata: { namespace, name, uid }, result, step }: JobView): Effect.Effect<unknown, KubeError> =>
-    result && step !== "pull"
-      ? kube.patch(Jobs, { namespace, name, uid }, { spec: { ttlSecondsAfterFinished: settings.ttlSeconds } }).pipe(
-          Effect.map((stored) => caches.jobs.refresh(viewJob(stored))),
-          Effect.catchIf(
-            (error) => isAbsent(error, name),
-            () => Effect.void,
-          ),
-        )
-      : kube.delete(Jobs, { namespace, name, uid });
-  const present = jobs.filter((job) => !job.metadata.deletionTimestamp);
-  return Effect.forEach(present, retire, { concurrency: CALLS_AT_ONCE, discard: true });
-};
+export const retireJobs = (scheduler: Scheduler, jobs: ReadonlyArray<JobView>) =>
+  Effect.forEach(
+    jobs.filter((job) => !job.metadata.deletionTimestamp),
+    (job) => retireJob(scheduler, job),
+    { concurrency: CALLS_AT_ONCE, discard: true },
+  );
