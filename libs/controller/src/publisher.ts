@@ -56,6 +56,11 @@ export const makePublisher = Effect.fnUntraced(function* (kind: string, onFlushe
     lane.pending = lane.pending.filter((entry) => entry.sequence > published);
     const next = lane.pending[0];
     if (!next) return;
+    // An entry leaves the journal once some replica has published it, so only an answer from after `next` shows a gap.
+    if (next.sequence > published + 1) {
+      const latest = yield* events.lastSequence(lane.object);
+      if (latest > published) return void (lane.published = latest);
+    }
     const entry =
       next.sequence === published + 1
         ? next
