@@ -2,7 +2,7 @@ import { type ApiRequest, writeVerbs } from "@windlass/lab/audit";
 import type { Lab } from "@windlass/lab/lab";
 import type { Contender } from "./contenders.ts";
 import type { Figures } from "./results.ts";
-import { controlPlaneOf, cpuMs, peakMiB, sum } from "./usage.ts";
+import { controlPlaneOf, cpuMs, machineTicks, peakMiB, sum } from "./usage.ts";
 
 /** The size of all that etcd has been given to store. Each write counts with the whole object, whoever made it. */
 async function storedBytes(lab: Lab): Promise<number> {
@@ -32,6 +32,7 @@ export async function meter(lab: Lab, contender: Contender, steps: number, work:
   const read = async () => ({
     own: contender.pids.map(cpuMs),
     plane: sum(planePids.map(cpuMs)),
+    ...machineTicks(),
     stored: await storedBytes(lab),
   });
   const before = await read();
@@ -46,6 +47,7 @@ export async function meter(lab: Lab, contender: Contender, steps: number, work:
     msPerStep: ms / steps,
     storedKiB: (after.stored - before.stored) / 1024 / steps,
     planeCpuMs: (after.plane - before.plane) / steps,
+    stolenPercent: (100 * (after.stolen - before.stolen)) / (after.all - before.all),
   };
   // The native collector is a part of the control plane, and its requests are not in the audit log.
   if (contender.pids.length === 0) return figures;

@@ -21,6 +21,7 @@ export const HEADINGS = {
   corePercent: "% of a core",
   residentMiB: "resident MiB",
   peakMiB: "peak MiB",
+  stolenPercent: "% of CPU stolen",
 };
 
 export type Figures = Partial<Record<keyof typeof HEADINGS, number>> & {

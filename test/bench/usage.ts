@@ -32,3 +32,9 @@ export function controlPlaneOf(folder: string): { pid: number; argv: string[] }[
     .map((pid) => ({ pid: Number(pid), argv: read(Number(pid), "cmdline").split("\0") }))
     .filter(({ argv }) => /\/(etcd|kube-[a-z-]+)$/.test(argv[0]) && argv.some((arg) => arg.includes(folder)));
 }
+
+/** The machine's CPU time so far, in ticks, and how much of it a hypervisor has given to others. */
+export function machineTicks(): { all: number; stolen: number } {
+  const ticks = readFileSync("/proc/stat", "utf8").split(/\s+/, 9).slice(1).map(Number);
+  return { all: sum(ticks), stolen: ticks[7] };
+}
