@@ -1,4 +1,4 @@
-import { globSync, readFileSync, statSync } from "node:fs";
+import { existsSync, globSync, readFileSync, statSync } from "node:fs";
 import { cp, mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
@@ -8,6 +8,7 @@ import { startLab } from "@windlass/lab/lab";
 import { run } from "@windlass/lab/run";
 import { startService } from "@windlass/lab/services";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { startDemo } from "../support/demo.ts";
 import { takeLabTurn } from "../support/lab-turn.ts";
 
 const CHECKOUT = resolve(import.meta.dirname, "../..");
@@ -88,8 +89,15 @@ describe("the package, installed outside the checkout", () => {
       }
     });
 
-    it("runs the demo", async () => {
-      expect(await windlass(cloned, "demo", "--simulated")).toContain("most members down at once: 1");
+    it("runs the demo, which on simulated nodes says so, stays up with --keep, and is gone after Ctrl-C", async () => {
+      const demo = startDemo(packed.command, "--simulated", "--keep");
+      await expect.poll(() => demo.output, { timeout: 200_000 }).toContain("Its logs are in");
+      expect(demo.output).toMatch(/smaller scenario.*most members down at once: 1/s);
+      const [, kubeconfig] = /KUBECONFIG=(\S+)/.exec(demo.output);
+      expect(existsSync(kubeconfig)).toBe(true);
+      demo.child.kill("SIGINT");
+      await demo.exited;
+      expect(existsSync(kubeconfig)).toBe(false);
     });
   });
 
