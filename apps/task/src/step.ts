@@ -43,7 +43,7 @@ export interface StepDecision {
 }
 
 /** While a permit changes hands, a new claim gets several answers in a row. Only the one that lasts is recorded. */
-const HAND_OVER_MS = 150;
+const FLEETING_WAIT_MS = 150;
 
 const instant = (ms: number): string => new Date(ms).toISOString();
 const because = (why: Problem | undefined) => ({ reason: why?.reason, message: why && clip(why.message, 512) });
@@ -214,8 +214,8 @@ const whileWaiting = (input: StepInput): StepDecision => {
   if (claim.state === "Held") return begin(input, member, claim);
   if (answer?.state === "Granted") return begin(input, member, claim, { event: "permit-granted" });
   const claimedAt = Date.parse(claim.since);
-  const isFleeting = answer && isBehindAnother(answer) && Math.abs(now - claimedAt) < HAND_OVER_MS;
-  const [why, due] = isFleeting ? [undefined, claimedAt + HAND_OVER_MS] : [answer];
+  const isFleeting = answer && isBehindAnother(answer) && Math.abs(now - claimedAt) < FLEETING_WAIT_MS;
+  const [why, due] = isFleeting ? [undefined, claimedAt + FLEETING_WAIT_MS] : [answer];
   return { ...wait(input, { permit: claim.id, since: undefined }, why, "permit-waiting", due), claim };
 };
 
