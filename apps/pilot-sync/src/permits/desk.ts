@@ -57,9 +57,7 @@ const end = Effect.fnUntraced(function* (desk: Desk, request: PermitRequest) {
   const existing =
     desk.ledger.cached().find(isIt) ?? (yield* desk.ledger.update((grants) => [grants.find(isIt), grants]));
   if (!existing) return RELEASED;
-  const party = grantParty(existing);
-  // The cache may miss a member that has just come to the node. If that one is down, the next grant's look counts it.
-  const workloads = yield* liveViews(desk, party, party.node ? desk.caches.pods.byIndex("node", party.node) : []);
+  const workloads = yield* liveViews(desk, grantParty(existing));
   desk.handOver.keep(workloads);
   return yield* desk.ledger.update((grants) => finish(grants, key, workloads));
 });

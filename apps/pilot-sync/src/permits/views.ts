@@ -102,14 +102,10 @@ const listPodsOn = Effect.fnUntraced(function* ({ kube, memberScopes }: LiveSour
 });
 
 /** The workloads of a permit from live reads and fresh probes. Every grant, and every end of one, rests on this. */
-export const liveViews = Effect.fnUntraced(function* (
-  sources: LiveSources,
-  party: Party,
-  podsOnNode?: ReadonlyArray<Pod>,
-) {
+export const liveViews = Effect.fnUntraced(function* (sources: LiveSources, party: Party) {
   const { kube } = sources;
   const sets = yield* Effect.forEach(
-    setKeys(party, podsOnNode ?? (party.node ? yield* listPodsOn(sources, party.node) : [])),
+    setKeys(party, party.node ? yield* listPodsOn(sources, party.node) : []),
     (key) => {
       const [namespace = "", name = ""] = key.split("/");
       return kube.get(StatefulSets, { namespace, name });
