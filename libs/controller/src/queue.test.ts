@@ -34,6 +34,17 @@ it.effect("coalesces, never runs one key twice at once, and lets other keys pass
   }),
 );
 
+it.effect("lets the event loop turn among passes that end at once, and runs them all in order", () =>
+  Effect.gen(function* () {
+    const { queue, passes } = yield* recording(() => Effect.succeed(awaitChange));
+    const keys = [..."abcdefghij"];
+    for (const key of keys) queue.add(key);
+    expect(yield* Effect.promise(() => new Promise((resolve) => setImmediate(() => resolve(passes.length))))).toBe(4);
+    yield* turns;
+    expect(passes).toEqual(keys);
+  }),
+);
+
 it.effect("looks again after the delay, and not before", () =>
   Effect.gen(function* () {
     const { queue, passes } = yield* recording(() => Effect.succeed(lookAgain(5000)));

@@ -60,9 +60,12 @@ export const makeQueue = Effect.fnUntraced(function* (
 
   const dispatch = (): void => {
     scheduled = false;
+    let begun = 0;
     for (const key of waiting) {
       if (running.size >= options.concurrency) return;
       if (running.has(key)) continue;
+      // A pass with nothing to write ends at once. Thousands of them in one turn would silence the replica's heartbeat.
+      if (begun++ === options.concurrency) return schedule();
       waiting.delete(key);
       running.add(key);
       run(work(key));
