@@ -1,6 +1,6 @@
 import { jetstream, JetStreamApiCodes, JetStreamApiError, jetstreamManager } from "@nats-io/jetstream";
 import { nanos, type NatsConnection } from "@nats-io/transport-node";
-import type { WindlassEvent } from "@windlass/api/event";
+import type { JournalEntry, WindlassEvent } from "@windlass/api/event";
 import type { ObjectRef } from "@windlass/api/kind";
 import { EVENT_STREAM, EVENT_SUBJECTS, eventSubject } from "@windlass/api/subjects";
 import * as Effect from "effect/Effect";
@@ -33,6 +33,17 @@ const ensureStream = async (connection: NatsConnection, retention: Retention): P
   }
 };
 
+const lastOf = async (connection: NatsConnection, object: ObjectRef, event?: string): Promise<number> => {
+  const { streams } = await manage(connection);
+  const stored = await streams.getMessage(EVENT_STREAM, { last_by_subj: eventSubject({ ...object, event }) });
+  try {
+    const data = stored?.json<WindlassEvent>().data;
+    return data?.object.uid === object.uid ? data.sequence : 0;
+  } catch {
+    return 0; // Not an event of ours, so it says nothing of what we have published.
+  }
+};
+
 /** The one stream of events. It is made on first use, and again after NATS has been emptied. */
 export class EventStream {
   readonly #bus: BusConnection;
@@ -57,17 +68,14 @@ export class EventStream {
     });
   }
 
-  /** The sequence of the object's last event on the stream, or 0. */
-  lastSequence(object: ObjectRef): Effect.Effect<number, BusError> {
+  /**
+   * The sequence of the object's last event on the stream, or 0. If `newest` is there, nothing later is looked for:
+   * NATS finds one subject at once, but 2.9 reads them all to match a wildcard.
+   */
+  lastSequence(object: ObjectRef, newest?: Pick<JournalEntry, "event" | "sequence">): Effect.Effect<number, BusError> {
     return this.#use(async (connection) => {
-      const { streams } = await manage(connection);
-      const stored = await streams.getMessage(EVENT_STREAM, { last_by_subj: eventSubject(object) });
-      try {
-        const data = stored?.json<WindlassEvent>().data;
-        return data?.object.uid === object.uid ? data.sequence : 0;
-      } catch {
-        return 0; // Not an event of ours, so it says nothing of what we have published.
-      }
+      const found = newest?.event ? await lastOf(connection, object, newest.event) : 0;
+      return newest && found >= newest.sequence ? found : lastOf(connection, object);
     });
   }
 

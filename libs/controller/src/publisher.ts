@@ -52,7 +52,8 @@ export const makePublisher = Effect.fnUntraced(function* (kind: string, onFlushe
   bus.onConnect(() => lanes.forEach((lane) => (lane.published = undefined)));
 
   const publishNext = Effect.fnUntraced(function* (lane: Lane) {
-    const published = (lane.published ??= yield* events.lastSequence(lane.object));
+    const newest = lane.pending.at(-1);
+    const published = (lane.published ??= yield* events.lastSequence(lane.object, newest && bounded(newest)));
     lane.pending = lane.pending.filter((entry) => entry.sequence > published);
     const next = lane.pending[0];
     if (!next) return;
