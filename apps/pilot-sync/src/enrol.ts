@@ -4,16 +4,18 @@ import { counter } from "@windlass/controller/metrics";
 import { awaitChange, lookAgain } from "@windlass/controller/outcome";
 import { makeQueue } from "@windlass/controller/queue";
 import { Replica } from "@windlass/controller/replica";
-import { statefulSetName } from "@windlass/drivers/workload";
 import { Events, type StatefulSet, StatefulSets } from "@windlass/kube/builtin";
 import { Kube } from "@windlass/kube/client";
 import { isConflict } from "@windlass/kube/error";
-import { controllerOf, keyOf, type OwnerReference, ownerReference } from "@windlass/kube/resource";
+import { controllerOf, keyOf, type OwnerReference, ownerReference, type Ref } from "@windlass/kube/resource";
 import * as Effect from "effect/Effect";
+import * as Semaphore from "effect/Semaphore";
 import type { Caches, StoredPilot } from "./caches.ts";
 
 const MANAGED_BY = { "app.kubernetes.io/managed-by": "windlass-pilot-sync" };
-const CREATES_AT_ONCE = 8;
+const CREATES_PER_SET = 8;
+/** Each takes a connection, and more of them only queue in the API server, ahead of other work. */
+const CREATES_AT_ONCE = 32;
 /** Under load the watch lags by many seconds. A Pilot that it has not shown for this long is made again. */
 const WATCH_LAG_MS = 30_000;
 
@@ -37,11 +39,12 @@ export const makeEnroller = Effect.fnUntraced(function* (caches: Caches) {
   const kube = yield* Kube;
   const replica = yield* Replica;
   const reported = new Set<string>();
-  /** By StatefulSet: when each Pilot was made that the cache does not show yet. */
-  const unseen = new Map<string, Map<string, number>>();
+  const slots = yield* Semaphore.make(CREATES_AT_ONCE);
+  /** When each Pilot was made that the cache does not show yet, oldest first. */
+  const unseen = new Map<string, number>();
   caches.pilots.onChange((now, before) => {
     if (!now && before) reported.delete(before.metadata.uid);
-    if (now) unseen.get(`${now.metadata.namespace}/${statefulSetName(now.metadata.name)}`)?.delete(now.metadata.name);
+    if (now) unseen.delete(keyOf(now.metadata));
   });
 
   /** The other workload's Pilot is not ours to write to, so the report goes on the StatefulSet. */
@@ -67,21 +70,19 @@ export const makeEnroller = Effect.fnUntraced(function* (caches: Caches) {
     yield* Effect.andThen(Effect.logWarning(message), countConflict());
   });
 
-  const enrol = Effect.fnUntraced(function* (set: StatefulSet, name: string, madeAt: Map<string, number>) {
+  const create = Effect.fnUntraced(function* (ref: Ref, ownerReferences: ReadonlyArray<OwnerReference>) {
+    unseen.set(keyOf(ref), performance.now());
+    yield* kube.create(PilotKind, { metadata: { ...ref, labels: MANAGED_BY, ownerReferences }, spec: {} }).pipe(
+      Effect.catchIf(isConflict, () => Effect.void),
+      Effect.tapError(() => Effect.sync(() => unseen.delete(keyOf(ref)))),
+    );
+  }, slots.withPermits(1));
+
+  const enrol = Effect.fnUntraced(function* (set: StatefulSet, name: string) {
     const ref = { namespace: set.metadata.namespace, name };
     const pilot = caches.pilots.get(ref);
     const ownerReferences = [ownerOfPilots(set)];
-    if (!pilot) {
-      if (madeAt.has(name)) return;
-      madeAt.set(name, performance.now());
-      return yield* kube
-        .create(PilotKind, { metadata: { ...ref, labels: MANAGED_BY, ownerReferences }, spec: {} })
-        .pipe(
-          Effect.catchIf(isConflict, () => Effect.void),
-          Effect.tapError(() => Effect.sync(() => madeAt.delete(name))),
-          Effect.asVoid,
-        );
-    }
+    if (!pilot) return yield* unseen.has(keyOf(ref)) ? Effect.void : create(ref, ownerReferences);
     if (isPilotOf(pilot, set)) return;
     // A StatefulSet that is deleted with --cascade=orphan and made again is the same workload, with the same pods.
     const isOrphan = isManaged(pilot) && !pilot.metadata.ownerReferences?.length;
@@ -94,22 +95,16 @@ export const makeEnroller = Effect.fnUntraced(function* (caches: Caches) {
   const pass = Effect.fnUntraced(
     function* (key: string) {
       const set = caches.statefulSets.get(key);
-      const madeAt = new Map(
-        unseen
-          .get(key)
-          ?.entries()
-          .filter(([, at]) => performance.now() - at < WATCH_LAG_MS),
-      );
-      unseen.delete(key);
+      for (const [pilot, madeAt] of unseen) {
+        if (performance.now() - madeAt < WATCH_LAG_MS) break;
+        unseen.delete(pilot);
+      }
       if (!set || set.metadata.deletionTimestamp || !replica.owns(key) || !caches.workloadOf(set).enrolment)
         return awaitChange;
-      unseen.set(key, madeAt);
-      const names = caches.pods.byIndex("controller", set.metadata.uid).map((pod) => pod.metadata.name);
+      const pods = caches.pods.byIndex("controller", set.metadata.uid);
       // Every pod gets its try, whatever becomes of the others.
-      yield* Effect.validate(names, (name) => enrol(set, name, madeAt), { concurrency: CREATES_AT_ONCE });
-      if (madeAt.size > 0) return lookAgain(WATCH_LAG_MS);
-      unseen.delete(key);
-      return awaitChange;
+      yield* Effect.validate(pods, (pod) => enrol(set, pod.metadata.name), { concurrency: CREATES_PER_SET });
+      return pods.some((pod) => unseen.has(keyOf(pod.metadata))) ? lookAgain(WATCH_LAG_MS) : awaitChange;
     },
     (effect, key) =>
       Effect.tapError(effect, ([error]) => Effect.logWarning(`cannot make the Pilots of ${key}: ${error.message}`)),
