@@ -11,7 +11,11 @@ const WITHOUT_LAB = [
   "test/{bench,client,package,ui}/*.test.ts",
 ];
 
+/** Spends memory to spare the CPU: at Go's default, an API server under load collects garbage every two seconds. */
+const env = { GOGC: "400" };
+
 const endToEnd = {
+  env,
   globalSetup: "test/support/install.ts",
   testTimeout: 240_000,
   hookTimeout: 240_000,
@@ -38,6 +42,7 @@ export default defineConfig({
           include: ["test/**/*.test.ts"],
           exclude: ["test/databases/**", ...WITHOUT_LAB],
           setupFiles: "test/support/lab-setup.ts",
+          maxConcurrency: 8,
         },
       },
       {
@@ -46,6 +51,7 @@ export default defineConfig({
           name: "faults",
           include: ["test/faults/*.test.ts"],
           env: {
+            ...env,
             WINDLASS_FAULTS: "all",
             WINDLASS_FAULTS_SEED: process.env.WINDLASS_FAULTS_SEED || String(randomInt(1, 2 ** 31)),
           },
@@ -59,6 +65,7 @@ export default defineConfig({
       {
         test: {
           name: "databases",
+          env,
           include: ["test/databases/*.test.ts"],
           fileParallelism: false,
           globalSetup: "test/databases/install.ts",

@@ -24,7 +24,8 @@ const ROWS = { task, tasks, plan, collect, pilots, events, permits, takeover, id
 function describeMachine(): string {
   const etcd = /[\d.]+/.exec(execFileSync(programPath("etcd"), ["--version"], { encoding: "utf8" }))?.[0];
   const hardware = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
-  return `${hardware}, Node ${process.versions.node}, etcd ${etcd}`;
+  const { GOGC } = process.env;
+  return `${hardware}, Node ${process.versions.node}, etcd ${etcd}${GOGC ? `, GOGC=${GOGC}` : ""}`;
 }
 
 function refuse(message: string): never {

@@ -17,7 +17,7 @@ export interface Daemon {
 /** Owns the lab's folder, processes and cgroups, and sees to it that none outlives the calling process. */
 export interface Keeper {
   readonly folder: string;
-  /** The environment of the lab's own programs: none of the user's settings, credentials or proxies. */
+  /** The environment of the lab's own programs: none of the user's credentials, proxies or settings but `GOGC`. */
   readonly env: NodeJS.ProcessEnv;
   /** Aborts, with the end of its log, when a daemon ends unasked. */
   readonly failure: AbortSignal;
@@ -42,7 +42,8 @@ export async function startKeeper(log: (line: string) => void): Promise<Keeper> 
   if (folder === undefined) throw new Error(`The lab could not make its folder: ${complaints}`);
 
   const tell = (message: KeeperMessage) => keeper.stdin.write(`${JSON.stringify(message)}\n`);
-  const env = { PATH: `${process.env.PATH ?? ""}:/usr/sbin:/usr/bin:/sbin:/bin`, HOME: folder };
+  const { PATH = "", GOGC } = process.env;
+  const env = { PATH: `${PATH}:/usr/sbin:/usr/bin:/sbin:/bin`, HOME: folder, GOGC };
   const failure = new AbortController();
   const running = new Map<number, Promise<unknown>>();
   let stopping = false;
