@@ -37,7 +37,7 @@ it.effect("coalesces, never runs one key twice at once, and lets other keys pass
 it.effect("lets the event loop turn among passes that end at once, and runs them all in order", () =>
   Effect.gen(function* () {
     const { queue, passes } = yield* recording(() => Effect.succeed(awaitChange));
-    const keys = [..."abcdefghij"];
+    const keys = Array.from({ length: 10 }, (_, index) => `key-${index}`);
     for (const key of keys) queue.add(key);
     expect(yield* Effect.promise(() => new Promise((resolve) => setImmediate(() => resolve(passes.length))))).toBe(4);
     yield* turns;
