@@ -4,6 +4,7 @@ import { appendFileSync, readFileSync } from "node:fs";
 export const HEADINGS = {
   nodesDone: "nodes done",
   seconds: "seconds",
+  undone: "steps undone when cut off",
   msPerStep: "ms a step",
   requests: "requests a step",
   writes: "writes a step",

@@ -5,7 +5,7 @@ import { controlPlaneOf, cpuMs, sum } from "./usage.ts";
 
 /**
  * Watches for `count` different objects to pass `check`. Unlike polling, it adds nothing to the time that is measured.
- * `reached` rejects with whatever `check` throws.
+ * `reached` rejects with whatever `check` throws. `giveUp` ends the wait, and says how many were still missing.
  */
 export async function tally(lab: Lab, path: string, count: number, check: (object, type: string) => unknown) {
   const passed = new Set<string>();
@@ -19,7 +19,13 @@ export async function tally(lab: Lab, path: string, count: number, check: (objec
     }
   });
   late.unref();
-  return { reached: promise.finally(() => [clearTimeout(late), watch.stop()]) };
+  return {
+    reached: promise.finally(() => [clearTimeout(late), watch.stop()]),
+    giveUp(): number {
+      resolve();
+      return count - passed.size;
+    },
+  };
 }
 
 /** Waits until the control plane and `others` have digested a set-up, and use under a quarter of a core. */

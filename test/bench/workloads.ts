@@ -98,6 +98,7 @@ export async function startDatacenters(lab: Lab, order: Order, count: number, si
     port,
     /** These pods take a request and never answer. */
     silent,
+    forgetJobs: () => void ring.jobs.splice(0),
     /** Throws unless `expected` pods have been given a job since the last call. */
     checkJobs(expected: number): void {
       const served = new Set(ring.jobs.splice(0).map(({ pod }) => pod)).size;

@@ -7,38 +7,49 @@ import { startDatacenters } from "../workloads.ts";
 
 export const ONE_SILENT = "one never answers";
 
+/** Beside the silent pod, a run is cut off at this many times the time that it took without. */
+const CUT_OFF_FACTOR = 5;
+
 export const tasks: Row = {
   title: "A Task on each of many workloads of one pod, until all but the first have ended. A step is a Task.",
   size: 200,
   contenders: ["floor", "windlass", "cass-operator"],
   run: (order) =>
     withLab({}, async (lab) => {
-      const { workloads, silent, checkJobs } = await startDatacenters(lab, order, order.size, 1);
+      const { workloads, silent, checkJobs, forgetJobs } = await startDatacenters(lab, order, order.size, 1);
       const [first, ...others] = workloads;
 
-      const measure = async (contender, name: string, variant?: string) => {
+      const measure = async (contender, name: string, variant?: string, limitMs?: number) => {
         const kind = tasksFor(lab, name);
         await untilCalm(lab);
-        const { reached } = await kind.expect(others.length, 1, first.name);
-        const figures = await meter(lab, contender, others.length, async () => {
+        const { reached, giveUp } = await kind.expect(others.length, 1, first.name);
+        let undone = 0;
+        const cutOff = limitMs && setTimeout(() => (undone = giveUp()), limitMs);
+        const measured = await meter(lab, contender, others.length, async () => {
           const created = [];
           await atOnce(16, variant ? workloads : others, async (each) => created.push(await kind.create(each)));
           await Promise.all([reached, contender.perform?.({ tasks: created })]);
-        });
-        checkJobs(others.length);
+        }).finally(() => clearTimeout(cutOff));
+        if (undone === 0) checkJobs(others.length);
+        const figures = undone > 0 ? { seconds: measured.seconds, undone } : measured;
         order.record({ contender: name, replicas: contender.replicas, variant, figures });
         await kind.clear();
+        return figures;
       };
 
       silent.add(`${first.name}-0`);
       for (const name of order.contenders) {
         for (const replicas of name === "windlass" ? order.replicas : [1]) {
           const contender = await startTaskContender(lab, order, name, replicas);
-          const variants = name === "floor" || replicas > 1 ? [undefined] : [undefined, ONE_SILENT];
           for (const _ of range(runsOf(order, name))) {
-            for (const variant of variants) await measure(contender, name, variant);
+            const { seconds } = await measure(contender, name);
+            if (name === "floor" || replicas > 1) continue;
+            const { undone } = await measure(contender, name, ONE_SILENT, seconds * 1000 * CUT_OFF_FACTOR);
+            // It may still be stuck on the silent pod, which would spoil its next run.
+            if (undone) break;
           }
           await contender.stop();
+          forgetJobs();
         }
       }
     }),
