@@ -11,6 +11,7 @@ import { applyExample, ended, enrol, eventually, keepReading, namespace } from "
 const DOCUMENTS = new Map(Array.from({ length: 1000 }, (_, id) => [String(id), `order ${id * 7919}`]));
 const EXCLUDED = "cluster.routing.allocation.exclude._id";
 const RECOVERIES = "cluster.routing.allocation.node_concurrent_recoveries";
+const LOCAL_RECOVERIES = "cluster.routing.allocation.node_initial_primaries_recoveries";
 
 const call = async (port, method, path, body) => {
   const content = body && { body: typeof body === "string" ? body : JSON.stringify(body) };
@@ -100,11 +101,20 @@ describeOnRealNodes("OpenSearch", () => {
     await eventually(api, pilot, ({ status }) => /no shard moves/.test(status.decommission?.message));
 
     await cluster.services["pilot-sync"].stop("SIGKILL");
+    // Draws out the moment in which the node is back in the cluster and its shard is not.
+    await ask("PUT", "/_cluster/settings", { persistent: { [LOCAL_RECOVERIES]: 0 } });
     const killed = await api.get(podRef(namespace, "search-2"));
     await api.delete(killed, { gracePeriodSeconds: 1 });
     await expect.poll(() => ask("GET", "/_cluster/health")).toMatchObject({ status: "red" });
     await cluster.start("pilot-sync");
-    await eventually(api, pilot, ({ status }) => status.podUid !== killed.metadata.uid && status.health === "Healthy");
+    const back = await eventually(
+      api,
+      pilot,
+      ({ status }) => status.podUid !== killed.metadata.uid && status.decommission.message.endsWith("to be assigned"),
+    );
+    expect(back.status.decommission).toMatchObject({ phase: "Draining", remaining: { shards: 1 } });
+    await ask("PUT", "/_cluster/settings", { persistent: { [LOCAL_RECOVERIES]: null } });
+    await eventually(api, pilot, ({ status }) => status.health === "Healthy");
     expect((await api.get(pilot)).status.decommission).toMatchObject({ phase: "Draining", remaining: { shards: 1 } });
 
     await ask("PUT", "/_cluster/settings", { persistent: { [RECOVERIES]: null } });

@@ -33,6 +33,12 @@ it.each([
   expect(judge(seen, allocation).state).toBe(state);
 });
 
+it("does not count a node as empty while a shard is unassigned", () => {
+  expect(judge(view([on(null, "UNASSIGNED")])).remaining).toBeUndefined();
+  expect(judge(view([on("c"), on(null, "UNASSIGNED")])).remaining).toEqual({ shards: 1 });
+  expect(judge(view([on("a")])).remaining).toEqual({ shards: 0 });
+});
+
 it("counts only started copies, and voters that are present", () => {
   expect(quorumsOf(view([on("c"), on("a", "INITIALIZING")], { nodes: nodes("a", "c") }), "c")).toMatchObject([
     { holders: ["c"], needed: 1 },

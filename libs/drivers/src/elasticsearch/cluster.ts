@@ -108,8 +108,10 @@ export const judgeLeaver = (view: ClusterView, id: string, allocation: Allocatio
   const leaver = view.nodes.find((node) => node.id === id);
   if (!leaver) return { state: "Unsure", message: "waiting for it to be in the cluster" };
   const held = shardsOn(view, leaver.id);
-  const facts = { memberId: leaver.id, remaining: { shards: held.length } };
   const unassigned = view.shards.find(({ copies }) => copies.some(({ state }) => state === "UNASSIGNED"));
+  // An unassigned shard may lie on its disk, so "none" is not known.
+  const remaining = unassigned && held.length === 0 ? undefined : { shards: held.length };
+  const facts = { memberId: leaver.id, remaining };
   const problem = quorumProblem(view, leaver) ?? replicaProblem(view, leaver, allocation);
   if (problem) return { ...facts, state: "Refused", message: problem };
   if (unassigned) return { ...facts, state: "Unsure", message: `waiting for ${nameOf(unassigned)} to be assigned` };
