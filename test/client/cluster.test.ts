@@ -1,3 +1,6 @@
+import { spawn } from "node:child_process";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
 import { toCloudEvent } from "@windlass/api/event";
@@ -9,38 +12,53 @@ import { startThreeNats } from "../faults/nats.ts";
 
 const object = { kind: "Task", namespace: "default", name: "roll", uid: "u" };
 
-it("follow goes on when the server that holds its consumer is lost, and its own connection is not", async () => {
+const open = async (servers) => {
+  const connection = await connect({ servers, maxReconnectAttempts: -1, reconnectTimeWait: 50 });
+  onTestFinished(() => connection.close());
+  return connection;
+};
+
+/** Each reads the history through one server, and calls `hear` with the `done` of every event. */
+const READERS = {
+  async follow(url, hear) {
+    const events = await follow(await open(url), { replay: true });
+    void (async () => {
+      for await (const { data } of events) hear(data.done);
+    })();
+  },
+  "the example plain-nats"(url, hear) {
+    const example = resolve(import.meta.dirname, "../../examples/plain-nats.ts");
+    const child = spawn(process.execPath, [example], { env: { NATS_URL: url }, stdio: ["ignore", "pipe", "inherit"] });
+    onTestFinished(() => void child.kill());
+    createInterface(child.stdout).on("line", (line) => hear(parseInt(line.split(" ").at(-1))));
+  },
+};
+
+it.for(Object.keys(READERS))("%s goes on when the server that holds only its consumer is lost", async (reader) => {
   const nats = await startThreeNats();
   onTestFinished(nats.close);
-  const open = async (servers) => {
-    const connection = await connect({ servers, maxReconnectAttempts: -1, reconnectTimeWait: 50 });
-    onTestFinished(() => connection.close());
-    return connection;
-  };
   const admin = await open(nats.url.split(","));
   const { streams, consumers } = await jetstreamManager(admin);
   await waitFor("the stream", () => streams.add({ name: EVENT_STREAM, subjects: [EVENT_SUBJECTS], num_replicas: 3 }));
   const publish = (sequence) => {
-    const event = toCloudEvent(object, { event: "started", sequence, time: new Date().toISOString() });
+    const event = toCloudEvent(object, { event: "started", sequence, done: sequence, time: new Date().toISOString() });
     const subject = eventSubject({ ...object, event: "started" });
     const options = { msgID: event.id, timeout: 1_000 };
     return waitFor("the event to be stored", () => jetstream(admin).publish(subject, JSON.stringify(event), options));
   };
   await publish(1);
 
-  // NATS places a consumer at random, so followers are added until one has it on another server than its connection.
-  const connection = await open(nats.url.split(",")[0]);
+  // NATS places a consumer at random, so readers are added until one has it on another server than its connection.
+  const [url] = nats.url.split(",");
+  const { server_name: near } = (await open(url)).info;
   const heard = [];
   const elsewhere = await waitFor("a consumer on another server", async () => {
     const own = [];
     heard.push(own);
-    const events = await follow(connection, { replay: true });
-    void (async () => {
-      for await (const { data } of events) own.push(data.sequence);
-    })();
+    await READERS[reader](url, (done) => own.push(done));
     await waitFor("the first event", () => own.length > 0);
     const hosts = (await consumers.list(EVENT_STREAM).next()).map(({ cluster }) => cluster.leader);
-    return hosts.find((host) => host !== connection.info.server_name);
+    return hosts.find((host) => host !== near);
   });
 
   await nats.named(elsewhere).stop();
