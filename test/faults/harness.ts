@@ -10,6 +10,7 @@ import { isFullRun } from "./settings.ts";
 const UPSTREAM_CRDS = [
   DATACENTER_CRD,
   bareCrd("control.k8ssandra.io", "v1alpha1", "CassandraTask"),
+  bareCrd("control.k8ssandra.io", "v1alpha1", "ScheduledTask"),
   bareCrd("upgrade.cattle.io", "v1", "Plan"),
 ];
 

@@ -14,6 +14,13 @@ const playSource = async (run, { metadata, ...source }, hasEnded) => {
   });
 };
 
+const cleanupOf = ({ datacenter }) => ({
+  datacenter: { name: datacenter.metadata.name },
+  jobs: [{ name: "tidy", command: "cleanup" }],
+});
+const hasHadJob = (run, pod) => run.ring.jobs.some((job) => job.pod === pod);
+const CLEANED_UP = ["db-0", "db-1"].map((pod) => `call ${pod} /api/v1/ops/keyspace/cleanup`);
+
 const mirroredTask = {
   name: "CassandraTask",
   services: [TASK, PILOT],
@@ -26,7 +33,7 @@ const mirroredTask = {
       apiVersion: "control.k8ssandra.io/v1alpha1",
       kind: "CassandraTask",
       metadata: { name: `${run.id}-task`, annotations: { "windlass.ops/job": "{idempotent: false}" } },
-      spec: { datacenter: { name: run.datacenter.metadata.name }, jobs: [{ name: "tidy", command: "cleanup" }] },
+      spec: cleanupOf(run),
     };
     const { status } = await playSource(
       run,
@@ -37,14 +44,38 @@ const mirroredTask = {
     if (succeeded + failed !== 2 || succeeded > run.calls().length)
       throw new Error(`after ${run.calls().length} calls, the CassandraTask says ${JSON.stringify(status)}`);
   },
-  isDone: (run, pod) => run.ring.jobs.some((job) => job.pod === pod),
-  ends: [
-    ...ALL_UP,
-    ...UNTOUCHED,
-    "Task task: Succeeded 2/0",
-    "call db-0 /api/v1/ops/keyspace/cleanup",
-    "call db-1 /api/v1/ops/keyspace/cleanup",
-  ],
+  isDone: hasHadJob,
+  ends: [...ALL_UP, ...UNTOUCHED, "Task task: Succeeded 2/0", ...CLEANED_UP],
+};
+
+/** cass-operator last ran it three ticks ago. That must make one run, and the source must say so for its return. */
+const mirroredSchedule = {
+  name: "ScheduledTask",
+  services: [TASK, PILOT],
+  victims: [TASK],
+  env: SERVE_UPSTREAM,
+  hasMembers: true,
+  setUp: (run) => startDatacenter(run, 0),
+  async play(run) {
+    const { namespace, harness } = run.installation;
+    const name = `${run.id}-cleanup`;
+    const path = `/apis/control.k8ssandra.io/v1alpha1/namespaces/${namespace}/scheduledtasks/${name}`;
+    await harness.lab.api.create({
+      apiVersion: "control.k8ssandra.io/v1alpha1",
+      kind: "ScheduledTask",
+      metadata: { namespace, name, annotations: { "windlass.ops/job": "{idempotent: false}" } },
+      spec: { schedule: "@every 1h", taskDetails: cleanupOf(run) },
+    });
+    const lastExecution = new Date(Date.now() - 3 * 3_600_000).toISOString();
+    await run.patch(`${path}/status`, { status: { lastExecution } });
+    await run.until("the run to end", () => run.all("Task").some(({ status }) => status?.completionTime));
+    await run.until("the ScheduledTask to tell of the run", async () => {
+      const { status } = await harness.lab.api.get(path);
+      return status.lastExecution > lastExecution && Date.parse(status.nextSchedule) > Date.now();
+    });
+  },
+  isDone: hasHadJob,
+  ends: [...ALL_UP, ...UNTOUCHED, "Task cleanup: Pending 0/0", "Task cleanup-copy: Succeeded 2/0", ...CLEANED_UP],
 };
 
 const mirroredPlan = {
@@ -66,4 +97,4 @@ const mirroredPlan = {
   ends: [...ALL_UP, ...PLAN_DONE],
 };
 
-export const MIRROR_SCENARIOS = [mirroredTask, mirroredPlan];
+export const MIRROR_SCENARIOS = [mirroredTask, mirroredSchedule, mirroredPlan];
