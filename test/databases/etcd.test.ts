@@ -1,3 +1,5 @@
+import { createServer } from "node:http";
+import { quorum } from "@windlass/permits/rules/constraints/quorum";
 import { describe, expect, it } from "vitest";
 import { selfSigned } from "../support/certificate.ts";
 import { driverContract, driving, leadersAmong, PATIENCE, successorsAmong } from "./contract.ts";
@@ -5,9 +7,29 @@ import { startEtcd } from "./loopback/etcd.ts";
 import { etcd } from "./scenario/etcd.ts";
 import { describeMaintenance } from "./scenario/suite.ts";
 
+/** Why the permit rule keeps `asked` up, if the workload has these members. */
+const quorumProblem = (asked, members) => {
+  const views = members.map(({ pod, evidence }) => ({ key: pod.metadata.name, ...evidence }));
+  const own = views.filter(({ key }) => key === asked.pod.metadata.name);
+  return quorum.check({ permit: {}, workload: { members: views }, asked: own, held: [] })?.reason;
+};
+
+/** Listens in place of a stopped member, and keeps one Raft message unanswered, as a deleted pod's address does. */
+const swallowRaftMessage = ({ peerUrl }, sender) =>
+  new Promise((resolve) => {
+    const server = createServer(({ url, headers, socket }) => {
+      if (!server.listening || url !== "/raft" || headers["x-server-from"] !== sender) return socket.destroy();
+      server.close();
+      resolve(socket);
+    }).listen(new URL(peerUrl).port, "127.0.0.1");
+  });
+
 describe("the driver etcd, with TLS and a login", () => {
   const servers = driverContract("etcd", startEtcd);
   const drive = (changes?) => driving("etcd", servers(), changes);
+
+  const serverOf = ({ pod }) => servers().members.find((member) => member.pod === pod);
+  const now = async ({ pod }) => ({ pod, evidence: await drive().check(pod) });
 
   it("gives no verdict with a wrong password, or a server of another authority", async () => {
     const [pod] = servers().pods;
@@ -29,13 +51,28 @@ describe("the driver etcd, with TLS and a login", () => {
     expect(members[0].evidence.quorums[0].holders).toHaveLength(3);
   });
 
+  it("counts a healthy member that etcd's metrics take for disconnected", async () => {
+    const before = await drive().untilHealthy();
+    const [[leader], [restarted]] = [leadersAmong(before), successorsAmong(before)];
+    await serverOf(restarted).daemon.stop();
+    const swallowed = await swallowRaftMessage(serverOf(restarted), leader.evidence.memberId);
+    servers().start(serverOf(restarted));
+    await drive().untilHealthy();
+    const others = before.filter((member) => member !== restarted);
+    const problemIfOutside = async () => quorumProblem(leader, await Promise.all(others.map(now)));
+    await expect.poll(problemIfOutside, PATIENCE).toBeUndefined();
+
+    swallowed.destroy();
+    await expect.poll(problemIfOutside, PATIENCE).toBe("QuorumAtStake");
+    expect(quorumProblem(leader, await drive().untilHealthy())).toBeUndefined();
+  });
+
   it("counts a voter that is gone towards the majority's size only, and finds no leader without a majority", async () => {
     const members = await drive().untilHealthy();
     const [[leader], [gone, other]] = [leadersAmong(members), successorsAmong(members)];
-    const serverOf = ({ pod }) => servers().members.find((member) => member.pod === pod);
     await serverOf(gone).daemon.stop();
-    const holders = async () => new Set((await drive().check(leader.pod)).quorums?.[0].holders);
-    await expect.poll(holders, PATIENCE).toEqual(new Set([leader.evidence.memberId, other.evidence.memberId]));
+    const problem = async () => quorumProblem(leader, await Promise.all([leader, other].map(now)));
+    await expect.poll(problem, PATIENCE).toBe("QuorumAtStake");
     expect((await drive().check(leader.pod)).quorums[0].needed).toBe(2);
 
     await serverOf(other).daemon.stop();

@@ -5,6 +5,8 @@ export interface Quorum {
   readonly what: string;
   /** The members that have a part in it, by the database's own ids. */
   readonly holders: ReadonlyArray<string>;
+  /** The holders that may be down. Each counts only if it is a member of the workload, and passes its own check. */
+  readonly doubted?: ReadonlyArray<string>;
   readonly needed: number;
 }
 

@@ -11,15 +11,16 @@ import { type EtcdApi, etcdApi, EtcdSettings } from "./etcd-api.ts";
 const HAND_OVER_MS = 15_000;
 
 /**
- * The permit rule takes an id that no pod has for a live member outside the workload. So a voter that is gone, as one
- * is after a careless scale-down, must count towards the size of the majority but not as a holder.
+ * A voter that this member has no connection to may be gone, as one is after a careless scale-down. It may also be well:
+ * if a message to a peer's old pod fails after the new pod has connected, etcd shows no connection until the next one.
  */
 const quorumsOf = Effect.fnUntraced(function* (api: EtcdApi, self: string): Effect.fn.Return<Quorum[], MemberError> {
   const [voters, connected] = yield* Effect.all([api.voters, api.connected], { concurrency: 2 });
   // No wait would make the restart of an only member any safer.
   if (voters.length === 1) return [];
-  const holders = voters.filter((id) => id === self || connected.includes(id));
-  return [{ what: `the majority of etcd's ${voters.length} voters`, holders, needed: majorityOf(voters.length) }];
+  const doubted = voters.filter((id) => id !== self && !connected.includes(id));
+  const what = `the majority of etcd's ${voters.length} voters`;
+  return [{ what, holders: voters, doubted, needed: majorityOf(voters.length) }];
 });
 
 const probe = Effect.fnUntraced(function* (

@@ -259,8 +259,8 @@ describe("a rack's request", () => {
 });
 
 describe("a shard's last copy", () => {
-  const sharing = (holders, states) => {
-    const quorums = [{ what: "shard 0", holders, needed: 1 }];
+  const sharing = (holders, states, doubted) => {
+    const quorums = [{ what: "shard 0", holders, doubted, needed: 1 }];
     const known = three(states).map((each, index) =>
       each.state === "available" ? { ...each, memberId: `id${index}`, quorums } : each,
     );
@@ -273,6 +273,14 @@ describe("a shard's last copy", () => {
     expect(verdict(first, sharing(["id0"])).reason).toBe("QuorumAtStake");
     expect(verdict(first, sharing(["id0", "id1"], [undefined, "failing"])).reason).toBe("QuorumAtStake");
     expect(verdict(first, sharing(["id0", "id1"]), [claim(1, { node: "n1" }, "Held")]).reason).toBe("QuorumAtStake");
+  });
+
+  it("counts a doubted holder only if it is a healthy member", () => {
+    const beside = (other, states) => verdict(first, sharing(["id0", other], states, [other]));
+    expect(beside("id1").state).toBe("Granted");
+    expect(beside("id1", [undefined, "failing"]).reason).toBe("QuorumAtStake");
+    expect(beside("outside").reason).toBe("QuorumAtStake");
+    expect(verdict(first, sharing(["id0", "outside"])).state).toBe("Granted");
   });
 
   it("does not hold up the decommission that moves it", () => {
