@@ -9,7 +9,7 @@ import { hooks } from "./hooks.ts";
 import { install, withInstallation } from "./installation.ts";
 import { MIRROR_SCENARIOS, SERVE_UPSTREAM } from "./mirrors.ts";
 import { MISTAKES } from "./mistakes.ts";
-import { API_RESTART, OUTAGES } from "./outages.ts";
+import { API_RESTART, OUTAGES, UNREAD_SELECTOR } from "./outages.ts";
 import { playDuring, playOwnFaults } from "./play.ts";
 import { REPLACEMENTS } from "./replacements.ts";
 import { SCENARIOS, schedule } from "./scenarios.ts";
@@ -120,6 +120,7 @@ describe.runIf(isFullRun).concurrent("side by side", () => {
   it("view: the services are restarted, and first list the past", () =>
     expectNoHarm("past", { fault: startInThePast }));
   for (const [name, outage] of Object.entries(OUTAGES)) it(`outage: ${name}`, () => expectNoHarm(name, outage));
+  it("outage: the first lists for an Ownership's selector fail", () => expectNoHarmIn([UNREAD_SELECTOR]));
 
   for (const scenario of REPLACEMENTS) {
     it(`replaced: ${scenario.name}`, async () => {

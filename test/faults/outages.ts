@@ -5,6 +5,7 @@ import { gaugeOf } from "../scale-out/fleet.ts";
 import { SERVICES } from "./installation.ts";
 import { startPartitionProxy, startThreeNats } from "./nats.ts";
 import { letFaultLast } from "./play.ts";
+import { ownership } from "./scenarios.ts";
 import { chance } from "./seed.ts";
 
 export const preload = (name) => `--import ${new URL(`preload/${name}.js`, import.meta.url).href}`;
@@ -152,5 +153,16 @@ export const OUTAGES = {
       await freeze(playing, second, () => void playing.resume());
       await freeze(playing, first, () => {});
     },
+  },
+};
+
+/** The Ownership is `Bound` before the collector has read what its selector matches. */
+export const UNREAD_SELECTOR = {
+  ...ownership,
+  async play(run) {
+    const isList = ({ path, query, isWatch }) => !isWatch && path.endsWith("/secrets") && query.has("labelSelector");
+    const rule = run.installation.proxy.inject(isList, { type: "fail", status: 500 }, 4);
+    await ownership.play(run);
+    expect(rule.caught).not.toHaveLength(0);
   },
 };

@@ -1,6 +1,7 @@
 // A scenario has a `setUp`, which runs without faults, a `play`, during which they are injected, and the state in which
 // it `ends`. Its `victims` are the services that are killed at each of their writes. With a command that the oracle does
 // not know, `isDone(run, pod)` says whether that pod has really had it.
+import { findCondition } from "@windlass/api/status";
 import { isMember, isUp } from "./oracle.ts";
 
 export const [TASK, PLAN, PILOT, COLLECTOR] = ["task", "plan-scheduler", "pilot-sync", "ownership-garbage-collector"];
@@ -209,11 +210,14 @@ export const schedule = {
 
 export const refTo = ({ apiVersion, kind, metadata }) => ({ apiVersion, kind, name: metadata.name });
 
-/** Makes an Ownership, and waits until it is bound. */
+/** Makes an Ownership, and waits until it has its owner and all its dependents. */
 export const bind = async (run, owner, dependents, more = {}) => {
   const spec = { serviceAccountName: "cleaner", gracePeriod: "0s", owner: refTo(owner), dependents, ...more };
   const link = await run.make("Ownership", "link", { spec });
-  await untilPhase(run, link, "Bound");
+  await run.until("the Ownership to be bound and linked", () => {
+    const { status } = run.present.get(link.metadata.uid) ?? {};
+    return status?.phase === "Bound" && findCondition(status, "DependentsLinked")?.status === "True";
+  });
   return link;
 };
 
