@@ -2,7 +2,7 @@
 //
 //   NATS_URL=nats://127.0.0.1:4222 node examples/plain-nats.ts
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect, ConsumerEvents, type ConsumerMessages } from "nats";
+import { AckPolicy, connect, ConsumerEvents, type ConsumerMessages, DeliverPolicy } from "nats";
 
 interface Event {
   subject: string;
@@ -15,14 +15,21 @@ if (!servers) throw new Error("set NATS_URL");
 const nats = await connect({ servers, user, pass, maxReconnectAttempts: -1 });
 let nextSequence = 1;
 
-/** An ordered consumer lives on one NATS server. If that server is lost, only the missing heartbeats tell us. */
+/** The consumer lives on one NATS server. If that server is lost, only the missing heartbeats tell us. */
 const stopWhenSilent = async (messages: ConsumerMessages) => {
   for await (const { type } of await messages.status()) if (type === ConsumerEvents.HeartbeatsMissed) messages.stop();
 };
 
 const printUntilSilent = async () => {
-  const from = { filterSubjects: "windlass.events.task.>", opt_start_seq: nextSequence };
-  const consumer = await nats.jetstream().consumers.get("WINDLASS_EVENTS", from);
+  // NATS may place a consumer on a server that it has just lost, so each attempt makes a new one.
+  const { consumers } = await nats.jetstreamManager({ checkAPI: false, timeout: 2_000 });
+  const { name } = await consumers.add("WINDLASS_EVENTS", {
+    filter_subject: "windlass.events.task.>",
+    deliver_policy: DeliverPolicy.StartSequence,
+    opt_start_seq: nextSequence,
+    ack_policy: AckPolicy.None,
+  });
+  const consumer = await nats.jetstream().consumers.get("WINDLASS_EVENTS", name);
   const messages = await consumer.consume({ expires: 4_000, idle_heartbeat: 2_000 });
   void stopWhenSilent(messages);
   for await (const message of messages) {
