@@ -18,16 +18,19 @@ const cleanupOf = ({ datacenter }) => ({
   datacenter: { name: datacenter.metadata.name },
   jobs: [{ name: "tidy", command: "cleanup" }],
 });
-const hasHadJob = (run, pod) => run.ring.jobs.some((job) => job.pod === pod);
-const CLEANED_UP = ["db-0", "db-1"].map((pod) => `call ${pod} /api/v1/ops/keyspace/cleanup`);
-
-const mirroredTask = {
-  name: "CassandraTask",
+const ON_DATACENTER = {
   services: [TASK, PILOT],
   victims: [TASK],
   env: SERVE_UPSTREAM,
   hasMembers: true,
   setUp: (run) => startDatacenter(run, 0),
+  isDone: (run, pod) => run.ring.jobs.some((job) => job.pod === pod),
+};
+const CLEANED_UP = ["db-0", "db-1"].map((pod) => `call ${pod} /api/v1/ops/keyspace/cleanup`);
+
+const mirroredTask = {
+  name: "CassandraTask",
+  ...ON_DATACENTER,
   async play(run) {
     const source = {
       apiVersion: "control.k8ssandra.io/v1alpha1",
@@ -44,18 +47,13 @@ const mirroredTask = {
     if (succeeded + failed !== 2 || succeeded > run.calls().length)
       throw new Error(`after ${run.calls().length} calls, the CassandraTask says ${JSON.stringify(status)}`);
   },
-  isDone: hasHadJob,
   ends: [...ALL_UP, ...UNTOUCHED, "Task task: Succeeded 2/0", ...CLEANED_UP],
 };
 
 /** cass-operator last ran it three ticks ago. That must make one run, and the source must say so for its return. */
 const mirroredSchedule = {
   name: "ScheduledTask",
-  services: [TASK, PILOT],
-  victims: [TASK],
-  env: SERVE_UPSTREAM,
-  hasMembers: true,
-  setUp: (run) => startDatacenter(run, 0),
+  ...ON_DATACENTER,
   async play(run) {
     const { namespace, harness } = run.installation;
     const name = `${run.id}-cleanup`;
@@ -74,7 +72,6 @@ const mirroredSchedule = {
       return status.lastExecution > lastExecution && Date.parse(status.nextSchedule) > Date.now();
     });
   },
-  isDone: hasHadJob,
   ends: [...ALL_UP, ...UNTOUCHED, "Task cleanup: Pending 0/0", "Task cleanup-copy: Succeeded 2/0", ...CLEANED_UP],
 };
 
