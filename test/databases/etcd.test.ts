@@ -73,7 +73,10 @@ describe("the driver etcd, with TLS and a login", () => {
     await serverOf(gone).daemon.stop();
     const problem = async () => quorumProblem(leader, await Promise.all([leader, other].map(now)));
     await expect.poll(problem, PATIENCE).toBe("QuorumAtStake");
-    expect((await drive().check(leader.pod)).quorums[0].needed).toBe(2);
+    const [{ holders, doubted, needed }] = (await drive().check(leader.pod)).quorums;
+    const trusted = new Set(holders).difference(new Set(doubted));
+    expect(trusted).toEqual(new Set([leader.evidence.memberId, other.evidence.memberId]));
+    expect(needed).toBe(2);
 
     await serverOf(other).daemon.stop();
     expect((await drive().check(leader.pod)).health).not.toBe("Healthy");
